@@ -1,0 +1,1 @@
+"""Aggregates as partial, merge and finish, and the rollups that store the partials."""

@@ -1,0 +1,1 @@
+"""From a VISUALIZE statement to what the page draws."""

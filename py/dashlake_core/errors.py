@@ -1,0 +1,90 @@
+"""The one error type, and how it is shown at its place in a script."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from dashlake_core.protocol import Diagnostic
+
+
+@dataclass(frozen=True)
+class Span:
+    """Offsets into a script in code points; `end` is exclusive."""
+
+    start: int
+    end: int
+
+
+class DashlakeError(Exception):
+    """A fault in a script or its data: the user can fix it, so it is shown without a traceback."""
+
+    def __init__(
+        self,
+        message: str,
+        span: Span | None = None,
+        hint: str | None = None,
+        severity: Literal["error", "warning"] = "error",
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.span = span
+        self.hint = hint
+        self.severity = severity
+
+    def at(self, span: Span) -> "DashlakeError":
+        """Give the error a place, unless it already has a closer one."""
+        self.span = self.span or span
+        return self
+
+    def diagnostic(self, text: str) -> Diagnostic:
+        span = self.span or Span(0, 0)
+        return {
+            "severity": self.severity,
+            "message": self.message,
+            "hint": self.hint,
+            "start": span.start,
+            "end": span.end,
+            "line": text.count("\n", 0, span.start) + 1,
+            "column": span.start - text.rfind("\n", 0, span.start),
+        }
+
+    def render(self, path: str, text: str) -> str:
+        """`file:line:column: message`, then the line, a caret and the hint."""
+        message = self.message if self.severity == "error" else f"warning: {self.message}"
+        if self.span is None:
+            lines = [f"{path}: {message}"]
+        else:
+            place = self.diagnostic(text)
+            source = text.split("\n")[place["line"] - 1].rstrip("\r")
+            skipped = max(0, place["column"] - 100)
+            before = source[skipped : place["column"] - 1]
+            caret = "".join("\t" if char == "\t" else " " for char in before) + "^"
+            head = f"{path}:{place['line']}:{place['column']}: {message}"
+            lines = [head, f"  {source[skipped : skipped + 160]}", f"  {caret}"]
+        return "\n".join([*lines, f"  hint: {self.hint}"] if self.hint else lines)
+
+
+class ScriptErrors(DashlakeError):
+    """Every fault found in one script, with the text that places them."""
+
+    def __init__(self, errors: list[DashlakeError], path: str, text: str) -> None:
+        super().__init__("\n".join(error.render(path, text) for error in errors))
+        self.errors = errors
+        self.path = path
+        self.text = text
+
+
+class EngineError(DashlakeError):
+    """DuckDB refused or failed a statement. `position` counts code points into the SQL that it got."""
+
+    def __init__(self, message: str, position: int | None = None, kind: str = "") -> None:
+        super().__init__(message)
+        self.position = position
+        self.kind = kind
+
+
+class EngineLost(DashlakeError):
+    """The engine died and was started again: every table and held result is gone."""
+
+
+class ServerUnavailable(DashlakeError):
+    """The server cannot answer now, but a later try may succeed."""

@@ -1,0 +1,1 @@
+"""CSV, JSON and XLSX files as people save them."""

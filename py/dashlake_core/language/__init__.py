@@ -1,0 +1,1 @@
+"""Script text to statements with source spans, and back."""

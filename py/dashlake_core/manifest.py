@@ -1,0 +1,62 @@
+"""`manifest.json`: what a built site holds. Paths are relative to the site."""
+
+from typing import Literal, NotRequired, TypedDict
+
+from dashlake_core.catalog import Catalog
+from dashlake_core.protocol import Column, Json
+
+FORMAT_VERSION = 1
+
+
+class StoredColumn(Column):
+    """`type` is what queries see; the file may store a narrower one."""
+
+    nulls: NotRequired[int]
+    distinct: NotRequired[int]
+    min: NotRequired[Json]
+    max: NotRequired[Json]
+    sorted: NotRequired[bool]  # ascending over the whole dataset, NULLs last
+    unique: NotRequired[bool]  # proven, not estimated
+
+
+class Part(TypedDict):
+    path: str
+    bytes: int
+    footer_bytes: int
+    rows: int
+
+
+class Dataset(TypedDict):
+    """One table of Parquet parts."""
+
+    kind: Literal["rows", "rollup", "answers", "domain", "pyramid"]
+    columns: list[StoredColumn]
+    parts: list[Part]
+    rows: int
+    sorted_by: list[str]
+    # By column, the id of a dataset (part INTEGER, row_group INTEGER, value, rows BIGINT) that has each
+    # row group's distinct values, NULL included.
+    domains: dict[str, str]
+
+
+class CopiedFile(TypedDict):
+    path: str
+    bytes: int
+
+
+class Hybrid(TypedDict):
+    url: str  # of the server, relative to the site or absolute
+
+
+class Manifest(TypedDict):
+    format_version: int
+    version: str  # a hash of the rest, without `built_at`
+    built_at: str
+    title: str | None
+    script: str
+    first_paint: dict[str, str]  # by page; "" is the first page
+    assets: dict[str, str]  # the pages' code under app/ and the engines under runtime/, by role
+    files: dict[str, CopiedFile]  # by the path that the script gives
+    datasets: dict[str, Dataset]
+    catalog: Catalog
+    hybrid: Hybrid | None

@@ -1,0 +1,250 @@
+"""The JSON that passes between the core and a page. The TypeScript types are generated from these."""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+Json = Any
+
+
+class Column(TypedDict):
+    name: str
+    type: str  # DuckDB's name for it
+
+
+class Result(TypedDict):
+    """Rows in the public JSON form, where wide integers, decimals and dates are strings."""
+
+    columns: list[Column]
+    rows: list[list[Json]]
+
+
+class ResultRef(TypedDict):
+    """Arrow rows that the engine holds. Python only passes the handle on."""
+
+    id: str
+    columns: list[Column]
+    rows: int
+    bytes: int
+
+
+class Diagnostic(TypedDict):
+    severity: Literal["error", "warning"]
+    message: str
+    hint: str | None
+    start: int  # code points
+    end: int
+    line: int
+    column: int
+
+
+class Rewrite(TypedDict):
+    name: str
+    applied: bool
+    reason: str
+
+
+class PlanStep(TypedDict):
+    name: str
+    placement: Literal["client", "spark", "split"]
+    source: Literal["rollup", "rows", "domain", "metadata", "cache", "server"]
+    reason: str
+    rewrites: list[Rewrite]
+    sql: str
+    files: NotRequired[list[str]]
+    estimates: NotRequired[dict[str, float | None]]  # milliseconds, by placement
+    actual_ms: NotRequired[float]
+
+
+class Position(TypedDict):
+    """On a grid of 12 columns, counted from 0. Without a row and column the card takes the next free place."""
+
+    row: int | None
+    column: int | None
+    width: int
+    height: int
+
+
+class InputCard(TypedDict):
+    name: str
+    page: str | None  # None is every page
+    label: str
+    type: str  # DuckDB's name, or FILE or SELECTION
+    control: Literal["text", "calendar", "select", "slider", "checkbox", "file", "selection"]
+    default: Json  # in the JSON form of a result; a date range may be a preset such as "last 30 days"
+    required: bool
+    min: Json
+    max: Json
+    step: Json
+    presets: list[str]
+    position: Position
+
+
+class ChartCard(TypedDict):
+    name: str
+    page: str | None
+    form: str  # as written, in upper case: "STACKED BAR", "TABLE", or "VEGA" for a full specification
+    title: str | None
+    description: str | None
+    position: Position
+    start: int  # the statement's place in the script
+    end: int
+
+
+class Page(TypedDict):
+    name: str
+    title: str
+
+
+class Board(TypedDict):
+    """All that a page needs to lay itself out, before any query has run."""
+
+    title: str | None
+    description: str | None
+    locale: str
+    time_zone: str
+    formats: dict[str, str]
+    theme: dict[str, Json]
+    pages: list[Page]
+    inputs: list[InputCard]
+    charts: list[ChartCard]
+    order: list[str]  # inputs and charts by name, as the script has them
+
+
+class Select(TypedDict):
+    """How a chart writes its clause: `{range: [lo, hi]}` or `{values: [...]}`.
+
+    With several columns each value is a list, in the order of `columns`.
+    """
+
+    selection: str
+    mode: Literal["range", "values"]
+    columns: list[str]
+
+
+class Drawing(TypedDict):
+    """How to draw a chart's rows. It stays equal while only the rows change."""
+
+    kind: Literal["vega", "table", "value", "markdown", "pivot", "json", "hex"]
+    spec: dict[str, Json]
+    select: Select | None
+    zoomable: bool
+
+
+class ChartEvent(TypedDict):
+    type: Literal["chart"]
+    name: str
+    generation: int  # of the inputs that it answers
+    state: Literal["loading", "ready", "error", "hidden"]
+    drawing: NotRequired[Drawing]  # left out when it has not changed
+    result: NotRequired[ResultRef]  # after AM4; for a table, its first rows
+    shapes: NotRequired[ResultRef]  # of a map: `id`, `geometry` as GeoJSON text, and the properties
+    total_rows: NotRequired[int]
+    suppressed: NotRequired[int]  # groups left out by `min_group`
+    placement: NotRequired[Literal["client", "spark", "split"]]
+    progress: NotRequired[float]
+    error: NotRequired[Diagnostic]
+
+
+class InputEvent(TypedDict):
+    """What a control learns from the data."""
+
+    type: Literal["input"]
+    name: str
+    choices: NotRequired[list[Json]]
+    presets: NotRequired[dict[str, list[str]]]  # each preset's first and last day
+    error: NotRequired[Diagnostic]
+
+
+class BoardEvent(TypedDict):
+    type: Literal["board"]
+    board: Board
+
+
+class StatementEvent(TypedDict):
+    type: Literal["statement"]
+    index: int
+    start: int
+    end: int
+    state: Literal["skipped", "pending", "running", "done", "failed", "blocked"]
+    milliseconds: float | None
+    error: NotRequired[Diagnostic]
+    needs_build: NotRequired[bool]  # a new build would answer it
+
+
+class NoticeEvent(TypedDict):
+    type: Literal["notice"]
+    kind: str
+    message: str
+
+
+Event = BoardEvent | ChartEvent | InputEvent | StatementEvent | NoticeEvent
+
+
+class ChartView(TypedDict):
+    width: int  # of the plot, in device pixels
+    visible: bool
+    zoom: NotRequired[list[Json] | None]  # the x range in view
+
+
+class View(TypedDict):
+    page: str | None  # None is the first page
+    charts: dict[str, ChartView]
+
+
+class Sort(TypedDict):
+    column: int
+    descending: bool
+
+
+class Window(TypedDict):
+    """The rows of a table that are in view."""
+
+    offset: int
+    limit: int
+    sort: NotRequired[list[Sort]]
+    search: NotRequired[str]  # keeps rows where any column contains this text, ignoring case
+
+
+class WindowResult(TypedDict):
+    result: ResultRef
+    total_rows: int
+
+
+class FirstPaint(TypedDict):
+    """One page at its default inputs. `results` has the rows behind each handle in `events`."""
+
+    format_version: int
+    board: Board
+    page: str | None
+    events: list[ChartEvent | InputEvent]
+    results: dict[str, Result]
+
+
+class TableInfo(TypedDict):
+    name: str
+    kind: Literal["table", "view", "spark"]
+    columns: list[Column]
+    note: str  # what can be asked of it, such as "aggregates only"
+
+
+class FileUse(TypedDict):
+    """What the last query did with each column chunk of one file."""
+
+    url: str
+    bytes: int
+    columns: list[str]
+    row_groups: list[list[Literal["read", "skipped", "cached"]]]
+
+
+class Outcome(TypedDict):
+    """What one statement typed in the shell gave."""
+
+    result: NotRequired[ResultRef]
+    chart: NotRequired[str]  # the name of the chart that it added; chart events follow
+    message: NotRequired[str]
+    kept: bool  # it became part of the session's script
+
+
+class Edit(TypedDict):
+    start: int
+    end: int
+    text: str

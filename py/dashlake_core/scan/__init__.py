@@ -1,0 +1,1 @@
+"""Reads the least of a Parquet table that a query needs."""

@@ -1,0 +1,1 @@
+"""The task graph: what runs, in which order, and what survives an edit."""

@@ -1,0 +1,1 @@
+"""dashlake: one DashQL script becomes a dashboard that needs no server."""

@@ -1,0 +1,1 @@
+"""The files of a built site, and where they are stored."""
