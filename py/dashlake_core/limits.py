@@ -1,0 +1,34 @@
+"""Every limit on input, in one place. `docs/limits.md` lists them, and a test keeps the two in step."""
+
+KIB = 1024
+MIB = 1024 * KIB
+GIB = 1024 * MIB
+
+# Scripts
+SCRIPT_BYTES = 1 * MIB
+SCRIPT_NESTING = 100
+
+# Files that are parsed whole, after any gzip or zip. Parquet is read in slices, so its size has no limit.
+CSV_BYTES = 2 * GIB
+JSON_BYTES = 256 * MIB
+XLSX_BYTES = 100 * MIB
+XLSX_CELLS = 20_000_000
+CSV_ROW_BYTES = 16 * MIB
+COLUMNS = 4096
+JSON_NESTING = 100
+EXPANDED_BYTES = 1 * GIB  # of one gzip stream or zip member, or of all the parts of a workbook
+ZIP_MEMBERS = 10_000
+
+# Sites
+MANIFEST_BYTES = 64 * MIB
+
+# Charts
+CHART_ROWS = 100_000  # after AM4; also the cells of a pivot. Tables are paged, so they have no limit
+
+
+def size_text(size: float) -> str:
+    """1536 -> '1.5 KiB'."""
+    for unit, name in ((GIB, "GiB"), (MIB, "MiB"), (KIB, "KiB")):
+        if size >= unit:
+            return f"{size / unit:.1f}".removesuffix(".0") + f" {name}"
+    return f"{size:.0f} B"
