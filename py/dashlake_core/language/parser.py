@@ -1,0 +1,118 @@
+"""Text to statements. An edit parses only the statements whose text it changed."""
+
+from dataclasses import dataclass, fields, is_dataclass, replace
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from sqlglot import exp
+
+from dashlake_core.errors import DashlakeError, Span
+from dashlake_core.language.checks import check_statement
+from dashlake_core.language.cursor import Cursor
+from dashlake_core.language.grammar import read_statement
+from dashlake_core.language.keywords import SQL_KEYWORDS
+from dashlake_core.language.lexer import split_statements, tokenize
+from dashlake_core.language.syntax import Script, Statement, Visualize
+from dashlake_core.limits import SCRIPT_BYTES
+
+_CACHED_STATEMENTS = 1024
+Node = TypeVar("Node")
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """The text between two semicolons, with places counted from its own start."""
+
+    statement: Statement | None = None
+    errors: tuple[DashlakeError, ...] = ()
+    keywords: frozenset[int] = frozenset()  # where each word begins whose case does not matter
+
+
+def parse_script(text: str) -> Script:
+    if len(text) > SCRIPT_BYTES or len(text.encode(errors="replace")) > SCRIPT_BYTES:
+        hint = "Keep data in a file, and IMPORT it."
+        return Script(
+            text, (), (DashlakeError("The script is larger than the limit of 1 MB", Span(0, 1), hint),)
+        )
+    statements: list[Statement] = []
+    errors: list[DashlakeError] = []
+    charts = 0
+    for span in statement_spans(text):
+        piece = text[span.start : span.end]
+        statement = _placed(piece, span.start)
+        errors += [_moved_error(error, span.start) for error in parse_statement(piece).errors]
+        if isinstance(statement, Visualize):
+            charts += 1
+            statement = statement if statement.name else replace(statement, name=f"viz{charts}")
+        if statement is not None:
+            statements.append(statement)
+    return Script(text, tuple(statements), tuple(errors))
+
+
+def statement_spans(text: str) -> list[Span]:
+    """The stretches between semicolons that are not blank, after any byte order mark."""
+    spans = []
+    for span in split_statements(" " + text[1:] if text.startswith("\ufeff") else text):
+        piece = text[span.start : span.end]
+        content = (piece.removeprefix("\ufeff") if span.start == 0 else piece).lstrip()
+        if content:
+            spans.append(Span(span.end - len(content), span.end))
+    return spans
+
+
+@lru_cache(_CACHED_STATEMENTS)
+def parse_statement(text: str) -> Parsed:
+    try:
+        cursor = Cursor(text, tokenize(text))
+        if cursor.done:
+            return Parsed()
+        statement = read_statement(cursor)
+        keywords = _keyword_starts(cursor)
+        words = [token.keyword if token.start in keywords else token.text for token in cursor.tokens]
+        statement = replace(statement, fingerprint=" ".join(words))
+        return Parsed(statement, (*cursor.warnings, *check_statement(statement)), keywords)
+    except DashlakeError as error:
+        return Parsed(errors=(_moved_error(error.at(Span(0, len(text.rstrip()))), 0),))
+    except RecursionError:
+        return Parsed(
+            errors=(DashlakeError("This statement is nested too deeply", Span(0, len(text.rstrip()))),)
+        )
+
+
+def _keyword_starts(cursor: Cursor) -> frozenset[int]:
+    """A keyword may also be a column or an alias, whose case shows in the result; the trees tell which."""
+    starts = {cursor.tokens[index].start for index in cursor.grammar_words}
+    for sql in cursor.parsed:
+        names = {node.name for node in sql.tree.find_all(exp.Identifier, exp.Anonymous, exp.Literal)}
+        starts.update(
+            sql.span.start + token.start
+            for token in tokenize(sql.text)
+            if token.keyword in SQL_KEYWORDS and token.text not in names
+        )
+    return frozenset(starts)
+
+
+@lru_cache(_CACHED_STATEMENTS)
+def _placed(text: str, start: int) -> Statement | None:
+    return _moved(parse_statement(text).statement, start)
+
+
+def _moved(node: Node, distance: int) -> Node:
+    """A copy whose spans lie further on. SQL trees count from their own text, so they are shared."""
+    value: Any = node
+    if isinstance(node, Span):
+        value = Span(node.start + distance, node.end + distance)
+    elif isinstance(node, tuple | list):
+        value = type(node)([_moved(item, distance) for item in node])
+    elif names := _field_names(type(value)):
+        value = type(value)(*[_moved(getattr(node, name), distance) for name in names])
+    return value  # type: ignore[no-any-return]
+
+
+@lru_cache(None)
+def _field_names(kind: type) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(kind)) if is_dataclass(kind) else ()
+
+
+def _moved_error(error: DashlakeError, distance: int) -> DashlakeError:
+    return DashlakeError(error.message, _moved(error.span, distance), error.hint, error.severity)
