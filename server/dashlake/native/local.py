@@ -1,0 +1,72 @@
+"""Byte ranges of a file on this machine."""
+
+import asyncio
+import os
+import shutil
+from pathlib import Path
+from typing import Protocol
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from dashlake_core.errors import DashlakeError
+from dashlake_core.ports import Traffic
+
+
+class RangeFile(Protocol):
+    """One version of a file: a read that finds another raises."""
+
+    name: str  # for messages
+
+    async def read(self, start: int, end: int | None) -> bytes: ...
+
+    async def tail(self, length: int) -> tuple[bytes, int]:
+        """The last bytes, and the size of the file."""
+
+    async def copy_to(self, path: Path) -> None: ...
+
+
+def changed(name: str) -> DashlakeError:
+    return DashlakeError(f"{name} changed while it was being read", hint="Try again to read the new version.")
+
+
+class LocalFile:
+    def __init__(self, url: str, traffic: Traffic) -> None:
+        self.name = url2pathname(urlsplit(url).path)
+        self._traffic = traffic
+        self._version: tuple[int, int] | None = None
+
+    async def read(self, start: int, end: int | None) -> bytes:
+        data = await asyncio.to_thread(self._read, start, end)
+        self._traffic["requests"] += 1
+        self._traffic["bytes"] += len(data)
+        return data
+
+    async def tail(self, length: int) -> tuple[bytes, int]:
+        size = self._size()
+        return await self.read(max(0, size - length), size), size
+
+    async def copy_to(self, path: Path) -> None:
+        self._traffic["requests"] += 1
+        self._traffic["bytes"] += self._size()
+        try:
+            path.symlink_to(self.name)
+        except OSError:  # Windows allows links only to some accounts
+            await asyncio.to_thread(shutil.copyfile, self.name, path)
+
+    def _size(self) -> int:
+        try:
+            with open(self.name, "rb") as file:
+                status = os.fstat(file.fileno())
+        except OSError as error:
+            raise DashlakeError(f"Cannot read {self.name}: {error.strerror}") from None
+        version = (status.st_size, status.st_mtime_ns)
+        self._version = self._version or version
+        if version != self._version:
+            raise changed(self.name)
+        return status.st_size
+
+    def _read(self, start: int, end: int | None) -> bytes:
+        size = self._size()
+        with open(self.name, "rb") as file:
+            file.seek(start)
+            return file.read(max(0, min(size, size if end is None else end) - start))
