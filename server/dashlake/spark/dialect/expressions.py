@@ -1,0 +1,99 @@
+"""Scalar expressions of a bound plan."""
+
+from collections.abc import Sequence
+
+from dashlake.spark.dialect.casts import cast
+from dashlake.spark.dialect.functions import function
+from dashlake.spark.dialect.table import Call
+from dashlake.spark.dialect.terms import Order, Term, comparable, constant, typed
+from dashlake.spark.dialect.types import BOOLEAN, Node, type_of
+from dashlake.spark.failures import Refused
+
+# Rules repeat their arguments, so deep nesting can multiply the text.
+LONGEST_SQL = 20_000_000
+
+_COMPARISONS = {
+    "COMPARE_EQUAL": "=",
+    "COMPARE_NOTEQUAL": "<>",
+    "COMPARE_LESSTHAN": "<",
+    "COMPARE_GREATERTHAN": ">",
+    "COMPARE_LESSTHANOREQUALTO": "<=",
+    "COMPARE_GREATERTHANOREQUALTO": ">=",
+    "COMPARE_NOT_DISTINCT_FROM": "<=>",
+    "COMPARE_DISTINCT_FROM": "IS DISTINCT FROM",
+}
+_OPERATORS = {
+    "OPERATOR_NOT": "NOT {0}",
+    "OPERATOR_IS_NULL": "{0} IS NULL",
+    "OPERATOR_IS_NOT_NULL": "{0} IS NOT NULL",
+}
+
+
+def expression(node: Node, columns: Sequence[Term]) -> Term:
+    """Translate one expression over the columns of its operator's input."""
+    term = _translate(node, columns)
+    if len(term.sql) > LONGEST_SQL:
+        raise Refused("An expression this deeply nested")
+    return term
+
+
+def compare(left: Term, comparison: str, right: Term) -> str:
+    return f"{comparable(left)} {_COMPARISONS[comparison]} {comparable(right)}"
+
+
+def orders(nodes: Sequence[Node], columns: Sequence[Term]) -> tuple[Order, ...]:
+    return tuple(
+        Order(
+            expression(node["expression"], columns),
+            node["type"] == "DESCENDING",
+            node["null_order"] == "NULLS FIRST",
+        )
+        for node in nodes
+    )
+
+
+def _translate(node: Node, columns: Sequence[Term]) -> Term:
+    def part(key: str, of: Node = node) -> Term:
+        return expression(of[key], columns)
+
+    def children() -> tuple[Term, ...]:
+        return tuple(expression(child, columns) for child in node.get("children", ()))
+
+    match node["expression_class"], node["type"]:
+        case "BOUND_REF", _:
+            return columns[int(node["index"])]
+        case "BOUND_CONSTANT", _:
+            return constant(node["value"])
+        case "BOUND_CAST", _:
+            return cast(part("child"), type_of(node["return_type"]), node["try_cast"])
+        case "BOUND_FUNCTION", _:
+            return function(Call(node["name"], children(), type_of(node["return_type"])))
+        case "BOUND_COMPARISON", comparison:
+            return typed(compare(part("left"), comparison, part("right")), BOOLEAN)
+        case "BOUND_BETWEEN", _:
+            value = part("input")
+            above = compare(
+                value, "COMPARE_GREATERTHAN" + "OREQUALTO" * node["lower_inclusive"], part("lower")
+            )
+            below = compare(value, "COMPARE_LESSTHAN" + "OREQUALTO" * node["upper_inclusive"], part("upper"))
+            return typed(f"{above} AND {below}", BOOLEAN)
+        case "BOUND_CONJUNCTION", kind:
+            return typed(f" {kind.removeprefix('CONJUNCTION_')} ".join(map(str, children())), BOOLEAN)
+        case "BOUND_CASE", _:
+            checks = [
+                f"WHEN {part('when_expr', check)} THEN {part('then_expr', check)}"
+                for check in node["case_checks"]
+            ]
+            return typed(
+                f"CASE {' '.join(checks)} ELSE {part('else_expr')} END", type_of(node["return_type"])
+            )
+        case "BOUND_OPERATOR", "OPERATOR_COALESCE":
+            return typed(f"coalesce({', '.join(map(str, children()))})", type_of(node["return_type"]))
+        case "BOUND_OPERATOR", "COMPARE_IN" | "COMPARE_NOT_IN" as kind:
+            first, *items = map(comparable, children())
+            return typed(
+                f"{first} {'IN' if kind == 'COMPARE_IN' else 'NOT IN'} ({', '.join(items)})", BOOLEAN
+            )
+        case "BOUND_OPERATOR", kind if kind in _OPERATORS:
+            return typed(_OPERATORS[kind].format(*children()), BOOLEAN)
+    raise Refused(node["type"].removeprefix("OPERATOR_"))

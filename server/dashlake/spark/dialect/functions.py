@@ -1,0 +1,50 @@
+"""The table of scalar functions and operators."""
+
+from dashlake.spark.dialect import numbers, strings, times
+from dashlake.spark.dialect.table import Call, Rule, Table
+from dashlake.spark.dialect.terms import Term, text, typed
+from dashlake.spark.dialect.types import identifier
+
+
+def _listed(call: Call) -> str:
+    return ", ".join(map(str, call.args))
+
+
+def _contains(call: Call) -> str:
+    """Unlike IN, this is false, not NULL, when the value is missing from a list that has a NULL."""
+    items, value = call.args
+    if items.value is None:
+        return (
+            f"IF({items} IS NULL OR {value} IS NULL, NULL, coalesce(array_contains({items}, {value}), FALSE))"
+        )
+    present = [item.sql for item in items.value if item.value is not None]
+    return f"{value} IN ({', '.join(present)})" if present else f"{value} <> {value}"
+
+
+def _field(call: Call) -> str:
+    return f"{call.args[0]}.{identifier(call.known(1))}"
+
+
+def _constant_or_null(call: Call) -> str:
+    value, *others = call.args
+    return f"IF({' OR '.join(f'{other} IS NULL' for other in others)}, NULL, {value})"
+
+
+_RULES: dict[str, Rule] = {
+    "least greatest(scalar...)": lambda call: f"{call.name}({_listed(call)}, NULL)",
+    "list_value list_pack(any...)": lambda call: f"array({_listed(call)})",
+    "list_contains list_has array_contains array_has contains(list, scalar)": _contains,
+    "list_extract list_element array_extract(list, int)": "try_element_at({0}, int(nullif({1}, 0)))",
+    "length len array_length(list)": "array_size({0})",
+    "struct_pack(any...)": lambda call: f"struct({_listed(call)})",
+    "struct_extract(struct, text)": _field,
+    "constant_or_null(any, any...)": _constant_or_null,
+    "error(text)": lambda call: f"raise_error({text(call.known(0).splitlines()[0])})",
+}
+
+FUNCTIONS: Table[Call] = Table(numbers.RULES | strings.RULES | times.RULES | _RULES)
+
+
+def function(call: Call) -> Term:
+    rule = FUNCTIONS.rule(call.name, [arg.type for arg in call.args])
+    return typed(rule.format(*call.args) if isinstance(rule, str) else rule(call), call.returns)

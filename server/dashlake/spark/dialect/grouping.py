@@ -1,0 +1,57 @@
+"""GROUP BY, with grouping sets."""
+
+from collections.abc import Callable
+
+from dashlake.spark.dialect.aggregates import FOLLOW_ROW_ORDER, aggregate
+from dashlake.spark.dialect.expressions import expression
+from dashlake.spark.dialect.relation import Relation, Translation
+from dashlake.spark.dialect.terms import Term, groupable, typed
+from dashlake.spark.dialect.types import BIGINT, Node
+from dashlake.spark.failures import Refused
+
+
+def group(node: Node, rows: Relation, translation: Translation) -> Relation:
+    for call in node["expressions"]:
+        if rows.ordered and call["name"] in FOLLOW_ROW_ORDER and not call.get("order_bys"):
+            raise Refused(f"{call['name']} in the order of a subquery")
+    # Keys get columns of their own: in grouping sets Spark blanks a key, but aggregates must see its value.
+    width = len(rows.columns)
+    rows = translation.extend(rows, [expression(key, rows.columns) for key in node.get("groups", ())])
+    keys = rows.columns[width:]
+    measures = [aggregate(call, rows.columns) for call in node["expressions"]]
+    sets = [
+        [groupable(keys[index]) for index in chosen]
+        for chosen in node.get("grouping_sets") or [range(len(keys))]
+    ]
+
+    def masks(left_out: Callable[[Term], object]) -> list[Term]:
+        return [
+            typed(
+                " + ".join(f"{left_out(keys[key])} * {2**bit}L" for bit, key in enumerate(reversed(chosen))),
+                BIGINT,
+            )
+            for chosen in node.get("grouping_functions", ())
+        ]
+
+    branches = []
+    if filled := [f"({', '.join(chosen)})" for chosen in sets if chosen]:
+        if len(filled) == 1:
+            by, mask = ", ".join(map(str, keys)), masks(lambda key: 0)
+        else:
+            by, mask = f"GROUPING SETS ({', '.join(filled)})", masks(lambda key: f"grouping({key})")
+        branches.append(translation.select([*keys, *measures, *mask], f"FROM {rows.sql} GROUP BY {by}"))
+    # The grand total is a query of its own, because Spark's empty set gives no row when there is no input.
+    blanks, count = [typed("NULL", key.type) for key in keys], Term("count(1)", BIGINT)
+    for _ in range(sets.count([])):
+        total = translation.select([*blanks, *measures, *masks(lambda key: 1), count], f"FROM {rows.sql}")
+        branches.append(Relation(total.sql, total.columns[:-1]))
+    return branches[0] if len(branches) == 1 else combine("UNION ALL", branches, translation)
+
+
+def combine(operator: str, branches: list[Relation], translation: Translation) -> Relation:
+    """A set operation."""
+    listed = [translation.select(branch.columns, f"FROM {branch.sql}") for branch in branches]
+    if operator != "UNION ALL":
+        for column in listed[0].columns:
+            groupable(column)
+    return Relation("(" + f" {operator} ".join(branch.sql for branch in listed) + ")", listed[0].columns)

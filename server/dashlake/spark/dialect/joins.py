@@ -1,0 +1,73 @@
+"""Joins, which is also what DuckDB makes of subqueries."""
+
+from dashlake.spark.dialect.expressions import compare, expression
+from dashlake.spark.dialect.relation import Relation, Translation
+from dashlake.spark.dialect.terms import Term, fail, typed
+from dashlake.spark.dialect.types import BIGINT, BOOLEAN, Node
+from dashlake.spark.failures import Refused
+
+_BOTH_SIDES = {"INNER": "INNER", "LEFT": "LEFT", "RIGHT": "RIGHT", "FULL": "FULL", "OUTER": "FULL"}
+_LEFT_SIDE = {"SEMI": "LEFT SEMI", "ANTI": "LEFT ANTI"}
+_NULL_SAFE = ("COMPARE_NOT_DISTINCT_FROM", "COMPARE_DISTINCT_FROM")
+
+Condition = tuple[Term, str, Term]
+
+
+def join(node: Node, left: Relation, right: Relation, translation: Translation) -> Relation:
+    kind, both = node.get("join_type", "INNER"), left.columns + right.columns
+    conditions = _conditions(node, left, right)
+    others = [expression(node[key], both).sql for key in ("condition", "predicate") if node.get(key)]
+    if node.get("left_projection_map") or node.get("right_projection_map") or node.get("delim_flipped"):
+        raise Refused("A reordered join")
+    if kind == "MARK" and not others:
+        return translation.extend(left, [_mark(conditions, right)])
+    if kind == "SINGLE" and not others:
+        return _single(node, left, right, translation)
+    on = " AND ".join([*(compare(*condition) for condition in conditions), *others]) or "TRUE"
+    if kind in _BOTH_SIDES:
+        return Relation(f"({left.sql} {_BOTH_SIDES[kind]} JOIN {right.sql} ON {on})", both)
+    if kind in _LEFT_SIDE:
+        return Relation(f"({left.sql} {_LEFT_SIDE[kind]} JOIN {right.sql} ON {on})", left.columns)
+    raise Refused(f"A {kind} join")
+
+
+def _conditions(node: Node, left: Relation, right: Relation) -> list[Condition]:
+    return [
+        (expression(each["left"], left.columns), each["comparison"], expression(each["right"], right.columns))
+        for each in node.get("conditions", ())
+    ]
+
+
+def _mark(conditions: list[Condition], right: Relation) -> Term:
+    """EXISTS, IN or ANY. The last two are NULL where nothing matches but a NULL might have."""
+
+    def exists(*tests: str) -> str:
+        return f"EXISTS (SELECT 1 FROM {right.sql} WHERE {' AND '.join(tests) or 'TRUE'})"
+
+    correlation = [compare(*condition) for condition in conditions if condition[1] in _NULL_SAFE]
+    tested = [condition for condition in conditions if condition[1] not in _NULL_SAFE]
+    if not tested:
+        return typed(exists(*correlation), BOOLEAN)
+    if len(tested) > 1:
+        raise Refused("A subquery that is compared with several columns")
+    value, _, candidate = tested[0]
+    unknown = f"{value} IS NULL AND {exists(*correlation)} OR {exists(*correlation, f'{candidate} IS NULL')}"
+    found = exists(*correlation, compare(*tested[0]))
+    return typed(f"CASE WHEN {found} THEN TRUE WHEN {unknown} THEN NULL ELSE FALSE END", BOOLEAN)
+
+
+def _single(node: Node, left: Relation, right: Relation, translation: Translation) -> Relation:
+    """A correlated scalar subquery: a left join that fails on a second match."""
+    conditions = _conditions(node, left, right)
+    if any(
+        comparison not in ("COMPARE_EQUAL", "COMPARE_NOT_DISTINCT_FROM") for _, comparison, _ in conditions
+    ):
+        raise Refused("A scalar subquery that is correlated by an inequality")
+    keys = ", ".join(key.sql for _, _, key in conditions)
+    counted = translation.extend(right, [Term(f"count(1) OVER (PARTITION BY {keys})", BIGINT)])
+    joined = join(node | {"join_type": "LEFT"}, left, counted, translation)
+    *columns, matches = joined.columns
+    check = (
+        f"IF({matches} > 1, {fail('more than one row returned by a subquery used as an expression')}, TRUE)"
+    )
+    return translation.select(columns, f"FROM {joined.sql} WHERE {check}")

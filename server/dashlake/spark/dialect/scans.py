@@ -1,0 +1,58 @@
+"""Where rows come from: tables, series and VALUES."""
+
+from datetime import date, timedelta
+
+from dashlake.spark.dialect.expressions import expression
+from dashlake.spark.dialect.relation import Relation, Translation
+from dashlake.spark.dialect.terms import Term, constant, typed
+from dashlake.spark.dialect.types import BIGINT, Node, type_of
+from dashlake.spark.failures import Refused
+
+_NO_COLUMN = 2**64 - 1  # what a scan reads when only its rows are counted
+
+
+def scan(node: Node, translation: Translation) -> Relation:
+    if node["name"] in ("range", "generate_series") and not node.get("table_filters", {}).get("filters"):
+        return _series(node, translation)
+    table = node.get("function_data") or {}
+    if node["name"] != "seq_scan" or table["schema"] != "warehouse" or node["table_filters"].get("filters"):
+        raise Refused(f"The table function {node['name']}")
+    indexes = [column["index"] for column in node["column_indexes"]]
+    terms = []
+    for index in [indexes[position] for position in node.get("projection_ids", ())] or indexes:
+        kind = BIGINT if index == _NO_COLUMN else type_of(node["returned_types"][index])
+        if not kind.carried:
+            raise Refused(f"The {kind.id} column {node['names'][index]}")
+        terms.append(Term("0L" if index == _NO_COLUMN else f"s{index}", kind))
+    return translation.select(terms, f"FROM {translation.views[table['table']]}")
+
+
+def _series(node: Node, translation: Translation) -> Relation:
+    bounds = [constant(each) for each in node["parameters"]]
+    if not bounds or any(bound.value is None for bound in bounds) or len(node["column_indexes"]) > 1:
+        raise Refused(f"This form of {node['name']}")
+    closed = node["name"] == "generate_series"
+    if bounds[0].type.family == "int":
+        given = [bound.value for bound in bounds]
+        start, stop, step = [*([0] if len(given) == 1 else []), *given, 1][:3]
+        stop += (1 if step > 0 else -1) if closed else 0
+        return translation.select([Term("id", BIGINT)], f"FROM range({start}L, {stop}L, {step}L)")
+    (months, days, rest), kind = bounds[2].value, bounds[0].type
+    first = date(1970, 1, 1) + timedelta(microseconds=bounds[0].value)
+    # DuckDB adds the step again and again, so a series of months drifts after a short one.
+    if min(months, days, rest) < 0 or (months and (days or rest or first.day > 28)):
+        raise Refused(f"{node['name']} with that step")
+    step = f"make_interval(0, {months}, 0, {days}, 0, 0, {rest}e-6BD)"
+    items = f"IF({bounds[0]} <= {bounds[1]}, sequence({bounds[0]}, {bounds[1]}, {step}), NULL)"
+    test = "TRUE" if closed else f"item < {bounds[1]}"
+    return translation.select([typed("item", kind)], f"FROM (SELECT explode({items}) AS item) WHERE {test}")
+
+
+def values(node: Node, translation: Translation) -> Relation:
+    rows = [[expression(each, ()) for each in row] for row in node["expressions"]]
+    columns = tuple(translation.column(term.type) for term in rows[0])
+    listed = ", ".join(f"({', '.join(map(str, row))}, 0)" for row in rows)
+    return Relation(
+        f"(SELECT * FROM VALUES {listed} AS v({', '.join(map(str, columns))}, {translation.column(BIGINT)}))",
+        columns,
+    )

@@ -1,0 +1,107 @@
+"""A translated expression with its type, and how constants are written."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from dashlake.spark.dialect.types import Node, Type, type_of
+from dashlake.spark.failures import Refused
+
+DAY = 86_400_000_000  # in microseconds
+_INFINITE = {"date": 2**31 - 1, "stamp": 2**63 - 1, "nanos": 2**63 - 1}
+
+
+@dataclass(frozen=True)
+class Term:
+    sql: str  # needs no parentheses around it
+    type: Type
+    constant: bool = False
+    # Of a constant: a number, a string, (months, days, microseconds), a tuple of terms, or None for NULL.
+    value: Any = None
+
+    def __str__(self) -> str:
+        return self.sql
+
+
+def typed(sql: str, result: Type) -> Term:
+    return Term(f"({sql})" if result.id in ("BOOLEAN", "NULL") else f"CAST({sql} AS {result.spark})", result)
+
+
+def text(value: str) -> str:
+    """A string literal. Spark would replace `${…}` in it with a setting or an environment variable."""
+    return "'" + re.sub(r"[\x00-\x1f'\\$]", lambda found: f"\\u{ord(found[0]):04x}", value) + "'"
+
+
+def fail(message: str) -> str:
+    return f"raise_error({text(message)})"
+
+
+def constant(node: Node) -> Term:
+    kind = type_of(node["type"])
+    if node["is_null"]:
+        return Term(typed("NULL", kind).sql, kind, True)
+    value = node["value"]
+    if kind.family in _INFINITE and abs(value) >= _INFINITE[kind.family]:
+        raise Refused(f"An infinite {kind.id}")
+    match kind.family:
+        case "bool":
+            sql = str(value).upper()
+        case "int" | "time" | "nanos":
+            sql = f"{value}L"
+        case "wide" | "decimal":
+            unscaled = (value["upper"] << 64) + value["lower"] if isinstance(value, dict) else value
+            if abs(unscaled) >= 10**38:
+                raise Refused("An integer of 39 digits")
+            value = Decimal(f"{unscaled}e-{kind.scale}")
+            sql = f"'{value:f}'"
+        case "float" | "double":
+            sql = f"'{value!r}'"
+        case "text":
+            return Term(text(value), kind, True, value)
+        case "blob":
+            octets = re.sub(r"\\x(..)", lambda found: chr(int(found[1], 16)), value).encode("latin-1")
+            sql = f"X'{octets.hex()}'"
+        case "date":
+            sql = f"date_from_unix_date({value})"
+        case "stamp":
+            sql = f"timestamp_micros({value}L)"
+        case "interval":
+            value = (value["months"], value["days"], value["micros"])
+            sql = "struct({}, {}, {}L)".format(*value)
+        case "list" | "struct":
+            value = tuple(constant(child) for child in value["children"])
+            sql = f"{'array' if kind.id == 'LIST' else 'struct'}({', '.join(map(str, value))})"
+        case _:
+            raise Refused(f"A constant of type {kind.id}")
+    return Term(typed(sql, kind).sql, kind, True, value)
+
+
+def comparable(term: Term) -> str:
+    """SQL that Spark compares and sorts as DuckDB does the term."""
+    if term.type.nested:
+        raise Refused(f"Comparing or sorting values of type {term.type.id}")
+    if term.type.id == "INTERVAL":
+        return f"(CAST({term}.months * 30L + {term}.days AS DECIMAL(19,0)) * {DAY}L + {term}.micros)"
+    return term.sql
+
+
+def groupable(term: Term) -> str:
+    """The term, if Spark finds the same values of it equal as DuckDB does."""
+    if term.type.id in ("INTERVAL", "MAP"):
+        raise Refused(f"Grouping by values of type {term.type.id}")
+    return term.sql
+
+
+@dataclass(frozen=True)
+class Order:
+    term: Term
+    descending: bool
+    nulls_first: bool
+
+    @property
+    def direction(self) -> str:
+        return f"{'DESC' if self.descending else 'ASC'} NULLS {'FIRST' if self.nulls_first else 'LAST'}"
+
+    def __str__(self) -> str:
+        return f"{comparable(self.term)} {self.direction}"

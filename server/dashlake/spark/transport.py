@@ -1,0 +1,92 @@
+"""Values on their way into a Spark view, and out again as DuckDB's Arrow types."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import types as spark
+
+from dashlake.spark.dialect.terms import DAY
+from dashlake.spark.dialect.types import Type
+from dashlake_core.protocol import Column
+
+_INTERVAL = np.dtype([("months", "<i4"), ("days", "<i4"), ("nanos", "<i8")])
+
+
+def as_view(frame: DataFrame, columns: Sequence[Column], types: Sequence[Type]) -> DataFrame:
+    """The frame with these columns as s0, s1, …, each in the Spark type that carries it."""
+    fields = list(frame.schema)
+    names = [field.name.lower() for field in fields]
+    by_name = all(
+        column["name"].lower() in names for column, kind in zip(columns, types, strict=True) if kind.carried
+    )
+    selected = []
+    for index, (column, kind) in enumerate(zip(columns, types, strict=True)):
+        if kind.carried:
+            at = names.index(column["name"].lower()) if by_name else index
+            selected.append(f"{_carried(f'f{at}', fields[at].dataType, kind)} AS s{index}")
+    return frame.toDF(*(f"f{index}" for index in range(len(fields)))).selectExpr(*selected)
+
+
+def _carried(name: str, stored: spark.DataType, kind: Type) -> str:
+    if isinstance(stored, spark.DayTimeIntervalType):
+        total = f"bigint(CAST(CAST({name} AS INTERVAL DAY TO SECOND) AS DECIMAL(25,6)) * 1000000)"
+        name = f"IF({name} IS NULL, NULL, struct(0, {total} div {DAY}L, {total} % {DAY}L))"
+    elif isinstance(stored, spark.YearMonthIntervalType):
+        name = f"IF({name} IS NULL, NULL, struct(int(CAST({name} AS INTERVAL MONTH)), 0, 0))"
+    elif kind.id == "INTERVAL" and isinstance(stored, spark.StringType):  # from `storable`
+        fields = ", ".join(f"split_part({name}, ' ', {word})" for word in (1, 3, 5))
+        name = f"IF({name} IS NULL, NULL, struct({fields}))"
+    elif kind.family in ("float", "double"):
+        # Hides the column from Parquet's statistics, which leave NaN out: Spark would skip rows on them.
+        name = f"nanvl({name}, {name})"
+    return f"CAST({name} AS {kind.spark})"
+
+
+def storable(frame: DataFrame, columns: Sequence[Column]) -> DataFrame:
+    """A result under its own names. Parquet has no room for DuckDB's intervals, so they become text."""
+    spelt = "concat({0}.months, ' months ', {0}.days, ' days ', {0}.micros, ' microseconds')"
+    selected = [
+        (spelt if column["type"] == "INTERVAL" else "{0}").format(f"s{index}")
+        for index, column in enumerate(columns)
+    ]
+    return frame.selectExpr(*selected).toDF(*(column["name"] for column in columns))
+
+
+def conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """Spark's result with DuckDB's names and Arrow types."""
+    columns = [
+        _intervals(column.combine_chunks()) if pa.types.is_interval(field.type) else column.cast(field.type)
+        for column, field in zip(table.columns, schema, strict=True)
+    ]
+    return pa.Table.from_arrays(columns, schema=schema)
+
+
+def _intervals(structs: pa.StructArray) -> pa.Array:
+    values = np.zeros(len(structs), _INTERVAL)
+    months, days, micros = (field.fill_null(0).to_numpy() for field in structs.flatten())
+    values["months"], values["days"], values["nanos"] = months, days, micros * 1000
+    buffers = [structs.is_valid().buffers()[1], pa.py_buffer(values.tobytes())]
+    return pa.Array.from_buffers(pa.month_day_nano_interval(), len(structs), buffers)
+
+
+def streamed(frame: DataFrame) -> Iterator[pa.Table]:
+    """A frame's rows, of which the driver holds one partition at a time."""
+    for row in frame.mapInArrow(_packer(), "stream BINARY").toLocalIterator():
+        yield pa.ipc.open_stream(row[0]).read_all()
+
+
+def _packer() -> Callable[..., Iterator[pa.RecordBatch]]:
+    """A nested function is sent by value, so executors need not have this package."""
+
+    def pack(batches):  # type: ignore[no-untyped-def]
+        import pyarrow
+
+        for batch in batches:
+            sink = pyarrow.BufferOutputStream()
+            with pyarrow.ipc.new_stream(sink, batch.schema) as writer:
+                writer.write_batch(batch)
+            yield pyarrow.record_batch([pyarrow.array([sink.getvalue().to_pybytes()])], names=["stream"])
+
+    return pack

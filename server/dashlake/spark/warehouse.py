@@ -1,0 +1,177 @@
+"""A script's Spark tables, queried in DuckDB's SQL and with DuckDB's meaning."""
+
+import copy
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, SparkSession
+
+from dashlake.spark.dialect.binder import Binder
+from dashlake.spark.dialect.operators import spark_sql
+from dashlake.spark.dialect.relation import Translation
+from dashlake.spark.failures import Refused, reported
+from dashlake.spark.lookups import Lookups
+from dashlake.spark.origin import origin_of
+from dashlake.spark.sources import Pin, Source, list_files, read_source
+from dashlake.spark.transport import as_view, conformed, storable, streamed
+from dashlake_core.errors import DashlakeError
+from dashlake_core.language.syntax import Import, Load
+from dashlake_core.protocol import Column
+
+
+class Warehouse:
+    """Needs a session from `open_spark`. Closing it takes its temporary views out of that session."""
+
+    def __init__(self, spark: SparkSession, script_dir: Path) -> None:
+        self.spark = spark
+        self.lookups = Lookups(spark)
+        self._script_dir = Path(script_dir)
+        self._prefix = f"dashlake_{uuid.uuid4().hex[:12]}_"
+        self._binder = Binder()
+        self._views: dict[str, str] = {}  # by table, in lower case
+        self._sources: dict[str, Source] = {}
+        self._origins: dict[str, str] = {}
+        self._pins: dict[str, Pin] = {}
+        self._derived: list[tuple[str, str]] = []  # each view with its Spark SQL, in order
+        self._created: list[str] = []
+        self._hidden: list[str] = []
+
+    def __enter__(self) -> "Warehouse":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with suppress(Exception):  # they went with the session, if that has died
+            self.lookups.close()
+            while self._created:
+                self.spark.catalog.dropTempView(self._created.pop())
+
+    def reporting(self, doing: str = "Spark failed") -> AbstractContextManager[None]:
+        """A context that turns PySpark's exceptions into short errors, without what `env()` gave."""
+        return reported(doing, hidden=self._hidden)
+
+    def add_source(self, load: Load, imported: Import) -> list[Column]:
+        origin = origin_of(load, imported, self._script_dir)
+        self._hidden += origin.hidden
+        try:
+            with reported(f"Spark cannot read {imported.name.text}", origin.span, self._hidden):
+                source = read_source(self.spark, origin, load, self._binder)
+                self.add_frame(load.name.text, source.frame(), source.columns)
+        except DashlakeError as error:
+            raise error.at(origin.span) from None
+        self._sources[load.name.key] = source
+        self._origins[load.name.key] = origin.digest
+        return source.columns
+
+    def add_frame(self, name: str, frame: DataFrame, columns: Sequence[Column]) -> None:
+        """The frame has these columns, by name or else by position."""
+        self._add(name, self._view(as_view(frame, columns, self._binder.types(columns))), columns)
+
+    def define(self, name: str, sql: str) -> list[Column]:
+        """A derived table. Unless it only filters and projects, it is computed once, on first use, so that
+        every query sees the same rows."""
+        sql = f"SELECT * FROM (\n{sql}\n)"
+        columns = self.columns(sql)
+        translated, translation = self._translate(sql, lookups=False)
+        with self.reporting():
+            frame = self.spark.sql(translated)
+            view = self._view(frame if translation.row_wise else frame.persist())
+        self._derived.append((view, translated))
+        self._add(name, view, columns)
+        return columns
+
+    def columns(self, sql: str) -> list[Column]:
+        return self._binder.columns(sql)
+
+    def refusal(self, sql: str) -> str | None:
+        """Why this query cannot run on Spark, or None. Spark is not asked."""
+        try:
+            self._translate(sql)
+        except DashlakeError as error:
+            return error.message
+        return None
+
+    def translate(self, sql: str) -> str:
+        return self._translate(sql)[0]
+
+    def frame(self, sql: str) -> DataFrame:
+        """Each column has the Spark type that carries DuckDB's (`dialect/types.py`); an INTERVAL is text."""
+        return storable(self._run(sql), self.columns(sql))
+
+    def table(self, sql: str) -> pa.Table:
+        """The whole result, in one round trip, with DuckDB's names and types."""
+        schema = self._binder.arrow_schema(self.columns(sql))
+        with self.reporting():
+            return conformed(self._run(sql).toArrow(), schema)
+
+    def batches(self, sql: str) -> Iterator[pa.RecordBatch]:
+        """Like `table`, for a result that may not fit in memory."""
+        schema = self._binder.arrow_schema(self.columns(sql))
+        with self.reporting():
+            for table in streamed(self._run(sql)):
+                yield from conformed(table, schema).to_batches()
+
+    def source(self, name: str) -> Pin:
+        """The files or the snapshot that every query on this table reads."""
+        key = name.lower()
+        if key in self._sources and key not in self._pins:
+            source = self._sources[key]
+            with self.reporting():
+                files = (
+                    list_files(self.spark, self.spark.table(self._views[key])) if source.has_files else None
+                )
+            self._pins[key] = Pin(files, source.snapshot, self._origins[key])
+        return self._pins.get(key, Pin())
+
+    def reads(self, name: str) -> list[str]:
+        """The loaded tables behind a table, in lower case: itself, unless it is derived."""
+        views = {self._views[name.lower()]}
+        for view, sql in reversed(self._derived):
+            if view in views:
+                views.update(other for other in self._created if other in sql)
+        return [table for table in self._sources if self._views[table] in views]
+
+    def restricted(self, name: str, files: Sequence[str]) -> "Warehouse":
+        """The same tables, but with only these of `source(name).files` (their paths) behind one of them."""
+        source, other = self._sources[name.lower()], copy.copy(self)
+        if not source.has_files:
+            raise Refused(f"Reading some files of {name}")
+        with self.reporting():
+            frame = as_view(source.frame(files), source.columns, self._binder.types(source.columns))
+            replaced = {self._views[name.lower()]: self._view(frame)}
+            for view, sql in self._derived:
+                if any(old in sql for old in replaced):
+                    for old, new in replaced.items():
+                        sql = sql.replace(old, new)
+                    replaced[view] = self._view(self.spark.sql(sql))
+        other._views = {table: replaced.get(view, view) for table, view in self._views.items()}
+        return other
+
+    def _translate(self, sql: str, lookups: bool = True) -> tuple[str, Translation]:
+        self.columns(sql)  # raises DuckDB's own message for a query that does not bind
+        translation = Translation(self._views, self._prefix if lookups else None)
+        return spark_sql(self._binder.plan(sql), translation), translation
+
+    def _run(self, sql: str) -> DataFrame:
+        translated, translation = self._translate(sql)
+        with self.reporting():
+            self.lookups.provide(translation.lookups)
+            return self.spark.sql(translated)
+
+    def _view(self, frame: DataFrame) -> str:
+        """A view holds the analyzed plan, and with it the listing of a source's files."""
+        view = self._prefix + uuid.uuid4().hex[:12]
+        frame.createOrReplaceTempView(view)
+        self._created.append(view)
+        return view
+
+    def _add(self, name: str, view: str, columns: Sequence[Column]) -> None:
+        self._binder.declare(name, columns)
+        self._views[name.lower()] = view
+        self._sources.pop(name.lower(), None)
+        self._pins.pop(name.lower(), None)
