@@ -1,0 +1,101 @@
+// The service worker: it keeps what a visit loaded, so that the next one works with the network off.
+// Hashed files never change and come from the cache. Pages and the manifest come from the network while there
+// is one. Parquet, ranges and the server's API pass by: the engine has its own cache for what may be kept.
+
+const FORMAT_VERSION = 1;
+const SITE = self.registration.scope;
+const CACHE = `dashlake-offline-${FORMAT_VERSION} ${SITE}`;
+const MANIFEST = `${SITE}manifest.json`;
+const HASHED = /^(app|runtime|data)\/.*(?<!\.parquet)$/;
+const MUTABLE = /^[\w-]+\.(html|js|css|svg|json)$/;
+
+self.addEventListener("install", (event) => {
+  // Where the browser has static routes, range reads do not even wake this worker.
+  const parquet = self.URLPattern && { urlPattern: new URLPattern({ pathname: "*.parquet" }) };
+  if (parquet) event.addRoutes?.({ condition: parquet, source: "network" })?.catch(() => {});
+  self.skipWaiting();
+});
+
+self.addEventListener("activate", (event) => event.waitUntil(self.clients.claim()));
+
+self.addEventListener("fetch", (event) => {
+  const { request } = event;
+  const path = pathOf(request.url);
+  const plain = request.method === "GET" && !request.headers.has("range");
+  if (path === null || !plain || request.headers.has("authorization")) return;
+  if (HASHED.test(path)) event.respondWith(cacheFirst(event, SITE + path));
+  else if (MUTABLE.test(path)) event.respondWith(networkFirst(event, SITE + path));
+});
+
+// A page lists what it loaded before this worker was in control.
+self.addEventListener("message", (event) => {
+  const paths = new Set(event.data.keep.map(pathOf));
+  const wanted = [...paths].filter((path) => path !== null && (HASHED.test(path) || MUTABLE.test(path)));
+  const kept = Promise.allSettled(wanted.map((path) => keepLoaded(SITE + path)));
+  event.waitUntil(kept.then(() => event.ports[0]?.postMessage("kept")));
+});
+
+function pathOf(url) {
+  const [bare] = url.split(/[?#]/);
+  return bare.startsWith(SITE) ? bare.slice(SITE.length) || "index.html" : null;
+}
+
+async function cacheFirst(event, key) {
+  return (await stored(key)) ?? fetchAndKeep(event, key, event.request);
+}
+
+async function networkFirst(event, key) {
+  try {
+    const request = key === MANIFEST ? new Request(event.request, { cache: "no-cache" }) : event.request;
+    return await fetchAndKeep(event, key, request);
+  } catch {
+    return (await stored(key)) ?? Response.error();
+  }
+}
+
+async function fetchAndKeep(event, key, request) {
+  const response = await fetch(request);
+  if (mayKeep(key, response)) event.waitUntil(keep(key, response.clone()));
+  return response;
+}
+
+async function keepLoaded(key) {
+  if (await stored(key)) return;
+  const response = await fetch(key, { cache: "force-cache" });
+  if (mayKeep(key, response)) await keep(key, response);
+}
+
+function mayKeep(key, response) {
+  const personal = /\bprivate\b/i.test(response.headers.get("cache-control") ?? "");
+  // Some hosts answer a missing file with a page and status 200.
+  const errorPage = !key.endsWith(".html") && response.headers.get("content-type")?.includes("text/html");
+  return response.status === 200 && !response.redirected && !personal && !errorPage;
+}
+
+// Storage may be full or denied. The site then works as it would without this worker.
+function stored(key) {
+  return caches.match(key, { cacheName: CACHE, ignoreVary: true }).catch(() => undefined);
+}
+
+async function keep(key, response) {
+  try {
+    const cache = await caches.open(CACHE);
+    if (key === MANIFEST) await dropOldVersion(cache, await response.clone().text());
+    await cache.put(key, response);
+  } catch (error) {
+    console.warn(`dashlake: ${key} will not be available offline: ${error.message}`);
+  }
+}
+
+async function dropOldVersion(cache, manifestText) {
+  const manifest = JSON.parse(manifestText);
+  const before = await (await cache.match(MANIFEST))?.json();
+  if (!before || before.version === manifest.version) return;
+  // The manifest does not list every file of the code, so those go only when the code has changed.
+  const sameCode = JSON.stringify(before.assets) === JSON.stringify(manifest.assets);
+  for (const request of await cache.keys()) {
+    const path = pathOf(request.url);
+    const replaced = sameCode ? path.startsWith("data/") : HASHED.test(path);
+    if (replaced && !manifestText.includes(JSON.stringify(path))) await cache.delete(request);
+  }
+}

@@ -1,0 +1,156 @@
+import { useComputed } from "@preact/signals";
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import type { Board, ChartCard } from "../../../wasm/src/generated/protocol";
+import { mountCard } from "../cards";
+import { Icon } from "../ui/icon";
+import { PLACES } from "../ui/plan";
+import { useLook } from "../ui/theme";
+import { ChartMenu, chartWindow } from "./chart-menu";
+import type { ChartSlot } from "./chart-slot";
+import type { BoardModel } from "./model";
+import "./chart-frame.css";
+
+interface Props {
+  model: BoardModel;
+  board: Board;
+  card: ChartCard;
+  tools?: ComponentChildren;
+}
+
+/** All that is around a chart: its title, its menu and its state. `mountCard` draws the inside. */
+export function ChartFrame({ model, board, card, tools }: Props) {
+  const slot = model.slot(card.name);
+  const body = useRef<HTMLDivElement>(null);
+  const spec = slot.drawing.value?.spec;
+  const title = card.title ?? textOf(spec?.title);
+  const description = card.description ?? textOf(spec?.description);
+  const label = title ?? card.name;
+  const look = useLook().key + JSON.stringify([board.locale, board.time_zone, board.formats]);
+  // Bound as signals, these attributes follow a brush without rendering the frame again.
+  const state = useComputed(() => (slot.state.value === "hidden" ? "loading" : slot.state.value));
+  const working = useComputed(() => {
+    const waitsForEngines = slot.state.value === "loading" && model.engines.value === "starting";
+    return String(waitsForEngines || slot.status.value.state === "loading");
+  });
+
+  useLayoutEffect(() => {
+    const element = body.current;
+    if (!element) return;
+    const unmount = slot.mount(element, mountCard(element, hostOf(model, board, card.name, label)));
+    const watcher = new IntersectionObserver((entries) => {
+      slot.visible = entries.at(-1)?.isIntersecting ?? true;
+      model.measureSoon();
+    });
+    watcher.observe(element);
+    return () => {
+      watcher.disconnect();
+      unmount();
+    };
+  }, [slot, look]);
+
+  const prefetch = () => slot.drawing.value?.select && !model.dragging.value && model.prefetch(card.name);
+  return (
+    <figure
+      class="dl-chart"
+      aria-label={label}
+      data-viz={card.name}
+      data-state={state}
+      data-working={working}
+      data-filled={String(slot.filled.value)}
+      data-titled={String(Boolean(title || description))}
+      onPointerEnter={prefetch}
+      onFocusIn={prefetch}
+    >
+      <div class="dl-chart-head">
+        <div class="dl-chart-title">
+          {title && <h2 title={title}>{title}</h2>}
+          {description && <p>{description}</p>}
+        </div>
+        <Placement model={model} slot={slot} />
+        {tools}
+        <ChartMenu model={model} board={board} name={card.name} label={label} />
+      </div>
+      <div class="dl-chart-stage">
+        <div ref={body} class="dl-chart-body" />
+        <Overlay model={model} slot={slot} />
+      </div>
+      <Suppressed slot={slot} />
+    </figure>
+  );
+}
+
+function hostOf(
+  model: BoardModel,
+  board: Board,
+  name: string,
+  label: string,
+): Parameters<typeof mountCard>[1] {
+  const slot = model.slot(name);
+  return {
+    board,
+    label,
+    select(clause) {
+      const selection = slot.drawing.value?.select?.selection;
+      if (selection) model.select(selection, name, clause, clause !== null && "range" in clause);
+    },
+    settled: () => model.endDrag(),
+    zoom(range) {
+      slot.zoom = range;
+      model.measureSoon();
+    },
+    window: chartWindow(model, name),
+    resized: () => model.measureSoon(),
+  };
+}
+
+/** On a site without a server every chart runs in the browser, which the plan says and a badge need not. */
+function Placement({ model, slot }: { model: BoardModel; slot: ChartSlot }) {
+  if (!model.site.manifest.hybrid) return null;
+  const placement = slot.status.value.placement;
+  if (!placement) return null;
+  return (
+    <span class="dl-placement" data-placement={placement} title={PLACES[placement]}>
+      {{ client: "Browser", spark: "Spark", split: "Spark + browser" }[placement]}
+    </span>
+  );
+}
+
+function Overlay({ model, slot }: { model: BoardModel; slot: ChartSlot }) {
+  const { state, error, progress } = slot.status.value;
+  if (state === "error" && error) {
+    return (
+      // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, which must work by keyboard
+      <div class="dl-chart-error" role="alert" tabIndex={0}>
+        <Icon name="alert" />
+        <p>{error.message}</p>
+        {error.hint && <p class="dl-muted">{error.hint}</p>}
+        {model.engines.value === "up" && (
+          <button type="button" class="dl-text-button" onClick={() => model.retry()}>
+            Try again
+          </button>
+        )}
+      </div>
+    );
+  }
+  if (state !== "loading" || model.engines.value !== "up") return null;
+  return (
+    <div class="dl-progress">
+      <progress value={progress} aria-label="Progress of the query" />
+      {progress !== undefined && <span>{Math.floor(progress * 100)}%</span>}
+      <button type="button" class="dl-text-button" onClick={() => model.cancel()}>
+        Cancel
+      </button>
+    </div>
+  );
+}
+
+function Suppressed({ slot }: { slot: ChartSlot }) {
+  const groups = slot.status.value.suppressed;
+  if (!groups) return null;
+  return <p class="dl-footnote">{groups === 1 ? "1 small group" : `${groups} small groups`} suppressed</p>;
+}
+
+function textOf(value: unknown): string | undefined {
+  return typeof value === "string" ? value : undefined;
+}

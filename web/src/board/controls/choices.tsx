@@ -1,0 +1,139 @@
+import { useMemo, useState } from "preact/hooks";
+import type { Json } from "../../../../wasm/src/generated/protocol";
+import { Icon } from "../../ui/icon";
+import { Popover } from "../../ui/popover";
+import { valueToText } from "../input-values";
+import { type Field, labelWriter } from "./field";
+
+const LISTED_AT_ONCE = 200;
+const SEARCH_FROM = 8;
+
+/** One of the choices, or all. */
+export function Choice(field: Field) {
+  const { id, card, value } = field;
+  const choices = useChoices(field, value === null ? [] : [value]);
+  const write = labelWriter(field);
+  const options = card.required && value !== null ? choices : [null, ...choices];
+  // The text "" is a choice like any other, so NULL then needs a value that no choice has.
+  const nullKey = choices.includes("") ? "\u0001" : "";
+  const key = (choice: Json) => (choice === null ? nullKey : valueToText(choice));
+  return (
+    <div class="dl-select">
+      <select
+        id={id}
+        class="dl-field"
+        value={key(value)}
+        onChange={(event) => field.set(options[event.currentTarget.selectedIndex])}
+      >
+        {options.map((choice) => (
+          <option key={key(choice)} value={key(choice)}>
+            {choice !== null ? write(choice) : card.required ? "Choose…" : "All"}
+          </option>
+        ))}
+      </select>
+      <Icon name="chevron" />
+    </div>
+  );
+}
+
+/** Any number of the choices. With none ticked the input is NULL, which filters nothing. */
+export function Choices(field: Field) {
+  const { id, card, value } = field;
+  const chosen: Json[] = Array.isArray(value) ? value : [];
+  const summary =
+    chosen.map(labelWriter(field)).join(", ") || (value ? "None" : card.required ? "Choose…" : "All");
+  const button = (
+    <>
+      <span>{summary}</span>
+      {chosen.length > 1 && <b>{chosen.length}</b>}
+      <Icon name="chevron" />
+    </>
+  );
+  return (
+    <Popover
+      id={id}
+      label={`${card.label}: ${summary}`}
+      buttonClass="dl-field dl-multi"
+      button={button}
+      kind="dialog"
+    >
+      {() => <Checklist field={field} chosen={chosen} />}
+    </Popover>
+  );
+}
+
+export function Checkbox({ id, value, set }: Field) {
+  return (
+    <div class="dl-tick">
+      <input
+        id={id}
+        type="checkbox"
+        checked={value === true}
+        indeterminate={value === null}
+        onChange={(event) => set(event.currentTarget.checked)}
+      />
+      <label for={id} aria-hidden="true">
+        {value === null ? "Any" : value === true ? "Yes" : "No"}
+      </label>
+    </div>
+  );
+}
+
+function Checklist({ field, chosen }: { field: Field; chosen: Json[] }) {
+  const [search, setSearch] = useState("");
+  const choices = useChoices(field, chosen);
+  const write = labelWriter(field);
+  const found = choices.filter((choice) => write(choice).toLowerCase().includes(search.toLowerCase()));
+  const ticked = new Set(chosen.map(valueToText));
+  const toggle = (choice: Json) => {
+    const next = choices.filter((other) => ticked.has(valueToText(other)) !== (other === choice));
+    field.set(next.length ? next : null);
+  };
+  return (
+    <div class="dl-checklist" role="dialog" aria-label={field.card.label}>
+      {choices.length >= SEARCH_FROM && (
+        <input
+          class="dl-field"
+          type="search"
+          aria-label="Search the choices"
+          placeholder="Search"
+          onInput={(event) => setSearch(event.currentTarget.value)}
+        />
+      )}
+      <div class="dl-checklist-items">
+        {found.slice(0, LISTED_AT_ONCE).map((choice) => (
+          <label key={valueToText(choice)}>
+            <input
+              type="checkbox"
+              checked={ticked.has(valueToText(choice))}
+              onChange={() => toggle(choice)}
+            />
+            {write(choice)}
+          </label>
+        ))}
+      </div>
+      {found.length === 0 && <p class="dl-muted">No choices</p>}
+      {found.length > LISTED_AT_ONCE && (
+        <p class="dl-muted">Search to find {found.length - LISTED_AT_ONCE} more</p>
+      )}
+    </div>
+  );
+}
+
+/**
+ * The choices, with any chosen value that they lack: a link may name one, or another input may have narrowed the
+ * list. Text from the data is put in the locale's order; a list that the script spells out keeps its own.
+ */
+function useChoices({ board, card, type, learnt }: Field, chosen: Json[]): Json[] {
+  const listed = useMemo(() => {
+    const choices = (learnt.choices ?? (type.kind === "boolean" ? [true, false] : [])).filter(
+      (one) => one !== null,
+    );
+    if (type.element !== "VARCHAR" || card.choices_listed) return choices;
+    return choices.sort(new Intl.Collator(board.locale, { numeric: true }).compare);
+  }, [learnt.choices, board.locale, card]);
+  const missing = chosen.filter(
+    (value) => !listed.some((choice) => valueToText(choice) === valueToText(value)),
+  );
+  return [...missing, ...listed];
+}

@@ -1,0 +1,81 @@
+import { effect, untracked } from "@preact/signals";
+import type { FirstPaint } from "../../../wasm/src/generated/protocol";
+import { checkManifest } from "../../../wasm/src/manifest";
+import { fetchSiteFile, type Site, startEngines } from "../site";
+import { messageOf } from "../ui/errors";
+import { BoardModel } from "./model";
+import { watchForNewVersion } from "./new-version";
+
+const FIRST_PAINT_VERSION = 1;
+/** The engines start after the first chart, or after this long if there is none to draw. */
+const FIRST_CHART_WAIT_MS = 500;
+
+interface Steps {
+  /** Reads the link into the model. It comes before any number is drawn, so a default never flashes up. */
+  openLink(model: BoardModel): void;
+  render(model: BoardModel): void;
+  beforeEngines?(): Promise<void>;
+}
+
+/** Opens a built site: the first paint, then the engines. */
+export function launch(site: Site, steps: Steps): { model: BoardModel; close(): void } {
+  checkManifest(site.manifest);
+  const model = new BoardModel(site);
+  const paint = usablePaint(site.firstPaint, model);
+  model.board.value = paint?.board ?? null;
+  steps.openLink(model);
+  if (paint) model.paint(paint);
+  steps.render(model);
+
+  const stops = [paintOtherPages(model, paint), watchForNewVersion(model)];
+  let closed = false;
+  const hasNumbers =
+    paint && Object.keys(model.inputs.values.value).length === 0 && model.charts.value.length > 0;
+  const patience = new Promise((resolve) => setTimeout(resolve, hasNumbers ? FIRST_CHART_WAIT_MS : 0));
+  Promise.race([model.firstChart, patience])
+    .then(steps.beforeEngines)
+    .then(() => {
+      if (closed) return;
+      const { client, script } = startEngines(site);
+      stops.push(() => client.close());
+      model.attach(client, script);
+    })
+    .catch(model.notices.fail);
+  return {
+    model,
+    close() {
+      closed = true;
+      for (const stop of stops) stop();
+    },
+  };
+}
+
+function usablePaint(paint: Site["firstPaint"], model: BoardModel): FirstPaint | undefined {
+  if (!(paint instanceof Error) && paint?.format_version === FIRST_PAINT_VERSION) return paint;
+  if (paint !== undefined) {
+    const fault = paint instanceof Error ? messageOf(paint) : "The stored charts have an unknown format.";
+    model.notices.add({ message: `${fault} The charts will appear once the query engine is up.` });
+  }
+  return undefined;
+}
+
+/** While the engines start, another page, or a return to the defaults, is also answered from the build. */
+function paintOtherPages(model: BoardModel, opened?: FirstPaint): () => void {
+  const { site } = model;
+  const paints = new Map([[model.page.value ?? "", Promise.resolve(opened)]]);
+  const fetchPaint = (page: string) =>
+    fetchSiteFile(site, site.manifest.first_paint[page])
+      .then((response) => response.json())
+      .catch((error) => error)
+      .then((paint) => usablePaint(paint, model));
+  const start = model.inputs.generation.value;
+  return effect(() => {
+    const [page, generation] = [model.page.value ?? "", model.inputs.generation.value];
+    const known = paints.has(page);
+    if (generation === start || !Object.hasOwn(site.manifest.first_paint, page)) return;
+    if (known && model.engines.peek() === "up") return;
+    const paint = paints.get(page) ?? untracked(() => fetchPaint(page));
+    paints.set(page, paint);
+    paint.then((found) => found && generation === model.inputs.generation.value && model.paint(found));
+  });
+}

@@ -1,0 +1,51 @@
+import type { Site } from "./site";
+
+const CONTROL_WAIT_MS = 200;
+
+export interface OfflineCopy {
+  /** Resolves when the engines' downloads will pass through the service worker, or waiting no longer pays. */
+  controlled(): Promise<void>;
+  /** Adds what the page loaded before the service worker was in control. */
+  complete(): Promise<void>;
+}
+
+/** Starts the service worker (`offline.js`). Where the browser has none, or denies it, the site needs the network. */
+export function keepOffline(site: Site): OfflineCopy {
+  const worker = controllingWorker(site).catch(() => null);
+  let sawEngines = false;
+  return {
+    async controlled() {
+      const patience = new Promise<null>((resolve) => setTimeout(resolve, CONTROL_WAIT_MS, null));
+      sawEngines = (await Promise.race([worker, patience])) !== null;
+    },
+    async complete() {
+      const controller = await worker;
+      if (!controller) return;
+      const loaded = performance.getEntriesByType("resource").map((entry) => entry.name);
+      const engines = sawEngines ? [] : engineFiles(site);
+      const reply = new MessageChannel();
+      controller.postMessage({ keep: [location.href, ...loaded, ...engines] }, [reply.port2]);
+      await new Promise((resolve) => {
+        reply.port1.onmessage = resolve;
+      });
+      performance.mark("dashlake:offline");
+    },
+  };
+}
+
+async function controllingWorker(site: Site): Promise<ServiceWorker | null> {
+  const workers = navigator.serviceWorker;
+  const url = `${site.siteUrl}offline.js`;
+  const claimed = new Promise((resolve) => workers.addEventListener("controllerchange", resolve));
+  if (workers.controller?.scriptURL !== url) {
+    await workers.register(url);
+    if (workers.controller?.scriptURL !== url) await claimed;
+  }
+  return workers.controller;
+}
+
+// What a worker has fetched does not show in the page's own timeline.
+function engineFiles({ siteUrl, manifest }: Site): string[] {
+  const paths = Object.values(manifest.assets).filter((path) => path.startsWith("runtime/"));
+  return paths.map((path) => siteUrl + path);
+}

@@ -1,0 +1,47 @@
+import { isComment, TOKEN } from "./tokens";
+
+const REMOVED = "REMOVED";
+const HARMLESS_HEADER = /^["']?(accept|accept[-_]language|content[-_]type)["']?$/i;
+const SECRET_PARAMETER =
+  /token|secret|passw|sig(nature)?$|credential|auth|jwt|session|(^|api|[-_])key($|[-_])|^code$/i;
+
+/** The script with the values of request headers, and credentials in URLs, replaced by `REMOVED`. */
+export function withoutSecrets(text: string): string {
+  return withoutHeaderValues(text)
+    .replace(/(\b[a-z][a-z\d+]*:\/\/)[^\s/'"@]+@/gi, "$1")
+    .replace(/([?&])([\w.-]+)=[^\s&'"#]+/g, (pair, mark: string, name: string) =>
+      SECRET_PARAMETER.test(name) ? `${mark}${name}=${REMOVED}` : pair,
+    )
+    .replace(/\beyJ[\w-]+\.[\w-]+\.[\w-]*/g, REMOVED)
+    .replace(/\b(Bearer\s+)[\w.~+/=-]{8,}/g, `$1${REMOVED}`);
+}
+
+// Tokens are enough here, and unlike the parser they also serve text that has a syntax error.
+function withoutHeaderValues(text: string): string {
+  let depth = 0;
+  let headers: { depth: number; inValue: boolean } | null = null;
+  let previous = "";
+  let header = "";
+  return text.replace(TOKEN, (token) => {
+    if (isComment(token)) return /authorization|headers?\s*[=.]/i.test(token) ? "" : token;
+    const before = previous;
+    previous = token;
+    if (!headers && /^"?headers?"?$/i.test(before) && (token === "=" || token === ".")) {
+      headers = { depth, inValue: false };
+    }
+    if (token === "(" || token === "[") depth += 1;
+    if (token === ")" || token === "]") depth -= 1;
+    if (!headers) return token;
+    if (token === ";" || depth < headers.depth || (token === "," && depth === headers.depth)) {
+      headers = null;
+    } else if (token === "," && depth === headers.depth + 1) {
+      headers.inValue = false;
+    } else if (token === "=" && !/^"?headers?"?$/i.test(before)) {
+      header = before;
+      headers.inValue = true;
+    } else if (headers.inValue && /^(e?'|\$.)/is.test(token) && !HARMLESS_HEADER.test(header)) {
+      return `'${REMOVED}'`;
+    }
+    return token;
+  });
+}

@@ -1,0 +1,180 @@
+import { type Signal, signal } from "@preact/signals";
+import type { ComponentChildren } from "preact";
+import type { Client } from "../../../wasm/src/client";
+import type { Outcome, ResultRef, TableInfo } from "../../../wasm/src/generated/protocol";
+import { BoardModel } from "../board/model";
+import { confirmHosts } from "../sharing/consent";
+import { type Site, startEngines } from "../site";
+import { messageOf } from "../ui/errors";
+import { runCommand } from "./commands";
+import { History } from "./history";
+import { Cards, type Mode, Rows } from "./outputs";
+import { isCommand, splitStatements } from "./statements";
+
+/** Older entries leave the page and give their rows back. */
+const ENTRIES_SHOWN = 60;
+
+export interface Entry {
+  id: number;
+  text: string;
+  state: Signal<"waiting" | "running" | "done" | "error" | "cancelled">;
+  output?: ComponentChildren;
+  milliseconds?: number;
+  result?: ResultRef;
+}
+
+/** The shell's state. Statements run one at a time, in the session that the dashboards use. */
+export class Shell {
+  readonly entries = signal<Entry[]>([]);
+  readonly tables = signal<TableInfo[]>([]);
+  readonly files = signal<File[]>([]);
+  readonly history: History;
+  readonly model: BoardModel;
+  readonly client: Client;
+  /** The statements that worked, in order; `kept` ones became part of the script. */
+  readonly succeeded: { text: string; kept: boolean }[] = [];
+  mode: Mode = "table";
+  timer = false;
+  last?: { sql: string; result: ResultRef };
+
+  private readonly charts = signal<string[]>([]);
+  private readonly siteScript: Promise<string>;
+  private queue: Promise<unknown> = Promise.resolve();
+  private count = 0;
+
+  constructor(readonly site: Site) {
+    const { client, script } = startEngines(site);
+    this.client = client;
+    this.siteScript = script;
+    this.history = new History(site.siteUrl);
+    this.model = new BoardModel(site, this.charts);
+    this.model.attach(client, script);
+    this.model.session.then(
+      () => this.listTables(),
+      () => {},
+    );
+  }
+
+  submit(text: string): void {
+    if (!this.history.add(text.trim())) {
+      this.model.notices.add({
+        message: "Browser storage is full or denied, so the history lasts for this visit only.",
+      });
+    }
+    for (const statement of splitStatements(text).statements) {
+      const entry: Entry = { id: this.count++, text: statement, state: signal("waiting") };
+      this.show([...this.entries.value, entry]);
+      this.queue = this.model.track(this.queue.then(() => this.run(entry)));
+    }
+  }
+
+  /** Text from a link runs only if it calls no other host, or the viewer agrees. */
+  async mayRunShared(text: string): Promise<boolean> {
+    const client = await this.model.session;
+    const statements = splitStatements(text).statements.map((statement) =>
+      isCommand(statement) ? statement.replace(/^\.\S*(\s+(?!select|from|with)\S+)?/i, "") : statement,
+    );
+    const hosts = await Promise.all([text, ...statements].map((part) => client.hosts(part)));
+    return confirmHosts([...new Set(hosts.flat())]);
+  }
+
+  /** Stops the statement that runs and those that wait. False if there was none. */
+  cancel(): boolean {
+    const open = this.entries.value.filter(
+      ({ state }) => state.value === "running" || state.value === "waiting",
+    );
+    const drawing = this.model.charts.value.some(
+      ({ name }) => this.model.slot(name).state.value === "loading",
+    );
+    for (const { state } of open) state.value = "cancelled";
+    if (open.length > 0 || drawing) this.model.cancel();
+    return open.length > 0 || drawing;
+  }
+
+  clear(): void {
+    this.show(this.entries.value.filter(({ state }) => state.value === "waiting"));
+  }
+
+  addFiles(files: File[]): void {
+    for (const file of files) this.client.addFile(file);
+    this.files.value = [
+      ...this.files.value.filter(({ name }) => !files.some((file) => file.name === name)),
+      ...files,
+    ];
+  }
+
+  /** The site's script, then this visit's statements. A query becomes a table on the board. */
+  async asScript(): Promise<string> {
+    const opening = (await this.siteScript).trimEnd();
+    const added = this.succeeded.flatMap(({ text, kept }) => {
+      if (kept) return [`${text};`];
+      return /^(\(|(select|from|with|values|pivot)\b)/i.test(text)
+        ? [`VISUALIZE (${text}) USING TABLE;`]
+        : [];
+    });
+    const closed = splitStatements(opening).finished ? opening : `${opening}\n;`;
+    return `${[closed, ...added].filter(Boolean).join("\n\n")}\n`;
+  }
+
+  private async run(entry: Entry): Promise<void> {
+    if (entry.state.value !== "waiting") return;
+    entry.state.value = "running";
+    try {
+      await this.model.session;
+      if (entry.state.peek() !== "running") return;
+      entry.output = isCommand(entry.text)
+        ? await runCommand(this, entry.text)
+        : await this.runStatement(entry);
+      entry.state.value = "done";
+    } catch (error) {
+      if (entry.state.peek() === "cancelled") return;
+      entry.output = messageOf(error);
+      entry.state.value = "error";
+    }
+  }
+
+  private async runStatement(entry: Entry): Promise<ComponentChildren> {
+    const known = this.model.board.value?.inputs.map(({ name }) => name) ?? [];
+    const start = performance.now();
+    const outcome = await this.client.run(entry.text);
+    if (this.timer) entry.milliseconds = performance.now() - start;
+    this.succeeded.push({ text: entry.text, kept: outcome.kept });
+    if (outcome.kept) await this.listTables();
+    return this.outputOf(entry, outcome, known);
+  }
+
+  private outputOf(
+    entry: Entry,
+    { result, chart, message }: Outcome,
+    knownInputs: string[],
+  ): ComponentChildren {
+    if (result) {
+      entry.result = result;
+      this.last = { sql: entry.text, result };
+      return <Rows shell={this} result={result} sql={entry.text} mode={this.mode} />;
+    }
+    if (chart) {
+      this.charts.value = [...this.charts.value, chart];
+      this.model.slot(chart).confirm(this.model.inputs.sent);
+      return <Cards model={this.model} name={chart} />;
+    }
+    const input = this.model.board.value?.inputs.find(({ name }) => !knownInputs.includes(name));
+    if (input && input.control !== "selection") return <Cards model={this.model} name={input.name} />;
+    return <p class="dl-muted">{message ?? "Done."}</p>;
+  }
+
+  private show(entries: Entry[]): void {
+    const waiting = entries.filter(({ state }) => state.value === "waiting").length;
+    const kept = entries.slice(-ENTRIES_SHOWN - waiting);
+    for (const { result } of this.entries.value.filter((entry) => !kept.includes(entry))) {
+      if (result && result !== this.last?.result) this.client.release(result.id);
+    }
+    this.entries.value = kept;
+  }
+
+  private async listTables(): Promise<void> {
+    await this.client.tables().then((tables) => {
+      this.tables.value = tables;
+    }, this.model.notices.fail);
+  }
+}

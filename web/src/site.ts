@@ -1,0 +1,43 @@
+import type { Api } from "../../wasm/src/api";
+import { type Client, connect, type HeadersOption } from "../../wasm/src/client";
+import type { Manifest } from "../../wasm/src/generated/manifest";
+import type { FirstPaint } from "../../wasm/src/generated/protocol";
+
+declare global {
+  interface Window {
+    dashlake: Api & { setScript?(text: string): Promise<unknown> };
+  }
+}
+
+/** What `load.js` hands to a page. */
+export interface Site {
+  /** The site's folder, ending in a slash. */
+  siteUrl: string;
+  manifest: Manifest;
+  /** An Error when the site has one that could not be read. */
+  firstPaint?: FirstPaint | Error;
+  headers?: HeadersOption;
+}
+
+export async function fetchSiteFile(site: Site, path: string, cache?: RequestCache): Promise<Response> {
+  const url = new URL(path, site.siteUrl);
+  const headers = typeof site.headers === "function" ? await site.headers() : site.headers;
+  const response = await fetch(url, { headers, cache }).catch((cause) => {
+    throw new Error(`Could not fetch ${url}. Check the connection, and reload.`, { cause });
+  });
+  if (!response.ok) throw new Error(`${url} answered with status ${response.status}.`);
+  return response;
+}
+
+/** Starts the engines. `script` is the site's script, which the caller runs once it has set the view. */
+export function startEngines(site: Site): { client: Client; script: Promise<string> } {
+  const script = fetchSiteFile(site, site.manifest.script).then((response) => response.text());
+  return { client: connect(site), script };
+}
+
+/** The element that a page renders into, emptied of the loader's content. */
+export function pageRoot(): HTMLElement {
+  const root = document.getElementById("app") ?? document.body;
+  root.replaceChildren();
+  return root;
+}

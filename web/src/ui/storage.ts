@@ -1,0 +1,29 @@
+/** One value in the browser's local storage, which may be full or denied. */
+export interface Stored<T> {
+  /** Undefined when nothing is stored, or what is there has another version or is damaged. */
+  read(): T | undefined;
+  /** False when the browser would not keep it. */
+  write(value: T): boolean;
+}
+
+export function stored<T>(name: string, version: number, isValid: (value: unknown) => value is T): Stored<T> {
+  const key = `dashlake:${name}`;
+  return {
+    read() {
+      try {
+        const entry = JSON.parse(localStorage.getItem(key) ?? "null");
+        return entry?.version === version && isValid(entry.value) ? entry.value : undefined;
+      } catch {
+        return undefined;
+      }
+    },
+    write(value) {
+      try {
+        localStorage.setItem(key, JSON.stringify({ version, value }));
+        return true;
+      } catch {
+        return false;
+      }
+    },
+  };
+}
