@@ -1,0 +1,63 @@
+"""A site's dataset as a table. It takes no request: the manifest says enough to begin with."""
+
+from collections.abc import Mapping
+from urllib.parse import quote
+
+from dashlake_core.language.values import is_float
+from dashlake_core.manifest import Dataset
+from dashlake_core.manifest import Part as StoredPart
+from dashlake_core.ports import Source
+from dashlake_core.protocol import Json
+from dashlake_core.scan.table import Materialize, Part, Table, Zone
+from dashlake_core.scan.zones import has_bounds
+
+
+def dataset_table(
+    name: str,
+    dataset: Dataset,
+    base_url: str,
+    datasets: Mapping[str, Dataset],
+    materialize: Materialize = "auto",
+) -> Table:
+    return Table(
+        name,
+        {column["name"]: column for column in dataset["columns"]},
+        [_part(part, dataset, base_url) for part in dataset["parts"]],
+        materialize,
+        summary=dataset["kind"] != "rows",
+        domains={
+            column: dataset_table(f"{name}.{column}", datasets[domain], base_url, datasets)
+            for column, domain in dataset["domains"].items()
+            if domain in datasets
+        },
+    )
+
+
+def stated_zone(stated: Mapping[str, Json], type_name: str) -> Zone:
+    """The manifest's bounds are exact, and count NaN as the greatest float."""
+    low, high = _text(stated.get("min")), _text(stated.get("max"))
+    nan = is_float(type_name) and high in (None, "NaN")
+    if low is None or high is None or nan or not has_bounds(type_name):
+        return Zone(nulls=stated.get("nulls"), nan=nan)
+    return Zone(low, high, stated.get("nulls"), exact=True)
+
+
+def _part(part: StoredPart, dataset: Dataset, base_url: str) -> Part:
+    source: Source = {
+        "url": base_url + quote(part["path"]),
+        "bytes": part["bytes"],
+        "footer_bytes": part["footer_bytes"],
+        "immutable": True,
+    }
+    zones = {}
+    for column in dataset["columns"]:
+        own = part.get("bounds", {}).get(column["name"])
+        zone = stated_zone(own or column, column["type"])
+        if own is None and part["rows"] < dataset["rows"]:
+            zone = zone._replace(nulls=0 if zone.nulls == 0 else None, exact=False)
+        zones[column["name"]] = zone
+    return Part(source, part["rows"], part["bytes"], zones)
+
+
+def _text(value: Json) -> str | None:
+    return None if value is None else str(value)

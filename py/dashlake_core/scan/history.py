@@ -1,0 +1,83 @@
+"""What earlier scans of a table read and found out."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, Literal, NamedTuple, TypeVar
+
+from dashlake_core.ports import PageStatistics
+from dashlake_core.protocol import FileUse
+from dashlake_core.scan.table import Slice, Table
+
+T = TypeVar("T")
+
+
+class Recent(Generic[T]):
+    """A cache that forgets its oldest entries."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._entries: dict[Hashable, T] = {}
+
+    def get(self, key: Hashable) -> T | None:
+        return self._entries.get(key)
+
+    def put(self, key: Hashable, value: T) -> T:
+        self._entries[key] = value
+        if len(self._entries) > self._size:
+            del self._entries[next(iter(self._entries))]
+        return value
+
+
+class Cursor(NamedTuple):
+    """The last window of rows that was read in file order."""
+
+    query: Hashable
+    offset: int
+    end: int
+    ahead: int  # rows
+
+
+class Use(NamedTuple):
+    slices: Sequence[Slice]
+    fetched: Sequence[Slice]
+    columns: Sequence[str]
+
+
+@dataclass
+class History:
+    group_reads: Counter[tuple[int, int]] = field(default_factory=Counter)
+    columns_read: set[str] = field(default_factory=set)
+    cursor: Cursor | None = None
+    uses: list[Use] = field(default_factory=list)  # of the latest scan
+    classes: Recent[list[Slice]] = field(default_factory=lambda: Recent(32))
+    counts: Recent[int] = field(default_factory=lambda: Recent(4096))
+    pages: Recent[list[PageStatistics]] = field(default_factory=lambda: Recent(1024))
+
+    def has_read(self, slices: Sequence[Slice], columns: Sequence[str]) -> bool:
+        return not self.columns_read.isdisjoint(columns) and any(s.group in self.group_reads for s in slices)
+
+    def note(self, slices: Sequence[Slice], columns: Sequence[str]) -> None:
+        self.group_reads.update({piece.group for piece in slices})
+        self.columns_read.update(columns)
+
+    def file_use(self, table: Table) -> list[FileUse]:
+        states: dict[tuple[int, int, str], Literal["read", "cached"]] = {}
+        for use in self.uses:
+            for piece in use.slices:
+                states |= {
+                    key: "cached" for name in use.columns if (key := (*piece.group, name)) not in states
+                }
+            states |= {(*piece.group, name): "read" for piece in use.fetched for name in use.columns}
+        return [
+            {
+                "url": part.source["url"],
+                "bytes": part.bytes,
+                "columns": list(part.places or table.columns),
+                "row_groups": [
+                    [states.get((index, group, name), "skipped") for name in part.places]
+                    for group in range(len(part.footer["row_groups"]) if part.footer else 0)
+                ],
+            }
+            for index, part in enumerate(table.parts)
+        ]

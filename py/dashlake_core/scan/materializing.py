@@ -1,0 +1,49 @@
+"""Decides whether what a scan loads stays in the engine afterwards."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dashlake_core.scan.reading import Reading
+from dashlake_core.scan.table import Slice
+
+READS_BEFORE_WHOLE_GROUP = 2
+
+
+class Choice(NamedTuple):
+    keep: bool
+    reason: str
+
+
+def why_keep(reading: Reading, slices: Sequence[Slice], columns: Sequence[str]) -> Choice:
+    table = reading.table
+    if not reading.settings.enabled("materialize"):
+        return Choice(False, "switched off")
+    if table.materialize == "never":
+        return Choice(False, "the table has materialize = 'never'")
+    if not slices or not columns:
+        return Choice(False, "no rows are read")
+    if table.memory_bytes(slices, columns) > reading.store.budget.kept:
+        return Choice(False, "the columns do not fit memory_budget")
+    if table.materialize == "always":
+        return Choice(True, "the table has materialize = 'always'")
+    if table.summary:
+        return Choice(True, "it was built to be read again")
+    if reading.request.consumers > 1:
+        return Choice(True, f"{reading.request.consumers} statements read the table")
+    if reading.history.has_read(slices, columns):
+        return Choice(True, "these rows were read before")
+    return Choice(False, "one statement reads the table, for the first time")
+
+
+def worth_loading(reading: Reading, slices: Sequence[Slice]) -> list[Slice]:
+    """Where filters keep coming back to a row group, one load of all of it ends the small reads."""
+    table, reads = reading.table, reading.history.group_reads
+    if reading.request.limit is not None:
+        return list(slices)
+    popular = {
+        piece.group
+        for piece in slices
+        if reads[piece.group] >= READS_BEFORE_WHOLE_GROUP
+        and table.memory_bytes([table.whole(piece)], reading.columns) <= reading.store.budget.batch
+    }
+    return sorted({table.whole(s)._replace(certain=False) if s.group in popular else s for s in slices})

@@ -1,0 +1,120 @@
+"""A filter as ANDs and ORs of simple tests, with each NOT pushed down to a test."""
+
+import functools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from dashlake_core.language.sql import call_name, parse_sql, to_sql, verbatim
+from dashlake_core.scan.table import Table
+
+VOLATILE = {"random", "uuid", "uuidv4", "uuidv7", "gen_random_uuid", "nextval", "currval", "setseed", "error"}
+
+
+@dataclass(frozen=True)
+class Test:
+    node: exp.Expr
+    negated: bool
+    columns: frozenset[str] | None  # None when more than the row's own values decide it
+
+    @property
+    def named(self) -> list[str]:
+        return sorted(self.columns or ())
+
+    def sql(self, value_of: Callable[[str], str] | None = None) -> str:
+        text = to_sql(self.node) if value_of is None else substituted(self.node, value_of)
+        return f"(NOT ({text}))" if self.negated else f"({text})"
+
+
+@dataclass(frozen=True)
+class Junction:
+    word: str  # AND or OR
+    terms: tuple["Predicate", ...]
+
+    @property
+    def columns(self) -> frozenset[str] | None:
+        found = [term.columns for term in self.terms]
+        return None if None in found else frozenset(name for names in found for name in names or ())
+
+    @property
+    def named(self) -> list[str]:
+        """The columns of those tests that the row's values decide."""
+        return sorted({name for term in self.terms for name in term.named})
+
+    def sql(self, value_of: Callable[[str], str] | None = None) -> str:
+        return "(" + f" {self.word} ".join(term.sql(value_of) for term in self.terms) + ")"
+
+
+Predicate = Test | Junction
+
+
+def parse_predicate(sql: str, table: Table) -> Predicate:
+    return _normal_form(_parsed(sql), False, table)
+
+
+def joined(word: str, terms: Iterable[Predicate]) -> Predicate:
+    flat = [inner for term in terms for inner in _terms(term, word)]
+    return flat[0] if len(flat) == 1 else Junction(word, tuple(flat))
+
+
+def by_column(predicate: Predicate, word: str = "AND") -> tuple[dict[str, Predicate], list[Predicate]]:
+    """Its terms on one column each, joined by column, and the other terms."""
+    single: dict[str, list[Predicate]] = {}
+    others = []
+    for term in _terms(predicate, word):
+        if term.columns is not None and len(term.columns) == 1:
+            single.setdefault(min(term.columns), []).append(term)
+        else:
+            others.append(term)
+    return {name: joined(word, terms) for name, terms in single.items()}, others
+
+
+def is_costly(predicate: Predicate) -> bool:
+    if isinstance(predicate, Junction):
+        return any(map(is_costly, predicate.terms))
+    kinds = (exp.Anonymous, exp.Like, exp.ILike, exp.SimilarTo, exp.Glob, exp.RegexpLike, exp.Collate)
+    return any(node.find(exp.Column) for node in predicate.node.find_all(*kinds))
+
+
+def substituted(node: exp.Expr, value_of: Callable[[str], str]) -> str:
+    """The SQL of `node`, with other SQL in place of each column."""
+    tree = node.transform(lambda n: verbatim(value_of(n.name)) if isinstance(n, exp.Column) else n)
+    return to_sql(tree, copy=False)
+
+
+@functools.lru_cache(maxsize=32)
+def _parsed(sql: str) -> exp.Expr:
+    return parse_sql(sql)
+
+
+def _normal_form(node: exp.Expr, negated: bool, table: Table) -> Predicate:
+    node = node.unnest() if isinstance(node, exp.Paren) else node
+    if isinstance(node, exp.Not):
+        return _normal_form(node.this, not negated, table)
+    if isinstance(node, exp.And | exp.Or):
+        word = "AND" if isinstance(node, exp.And) != negated else "OR"
+        return joined(word, (_normal_form(term, negated, table) for term in node.flatten(unnest=False)))
+    if isinstance(node, exp.NEQ | exp.NullSafeNEQ):
+        equal = exp.EQ if isinstance(node, exp.NEQ) else exp.NullSafeEQ
+        node, negated = equal(this=node.this.copy(), expression=node.expression.copy()), not negated
+    elif node.args.get("negate"):
+        node, negated = node.copy(), not negated
+        node.set("negate", None)
+    return Test(node, negated, _columns(node, table))
+
+
+def _columns(node: exp.Expr, table: Table) -> frozenset[str] | None:
+    names = set()
+    for inner in node.walk():
+        if isinstance(inner, exp.Query | exp.Placeholder | exp.Star) or call_name(inner) in VOLATILE:
+            return None
+        if isinstance(inner, exp.Column):
+            if inner.table or (name := table.find(inner.name)) is None:
+                return None
+            names.add(name)
+    return frozenset(names)
+
+
+def _terms(predicate: Predicate, word: str) -> tuple[Predicate, ...]:
+    return predicate.terms if isinstance(predicate, Junction) and predicate.word == word else (predicate,)
