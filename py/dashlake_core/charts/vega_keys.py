@@ -1,0 +1,102 @@
+"""Options as Vega-Lite's JSON, with each key spelt as its schema spells it.
+
+(mark = 'bar', encoding.x.axis.label_angle = 0)  ->  {"mark": "bar", "encoding": {"x": {"axis": {"labelAngle": 0}}}}
+"""
+
+import json
+import pkgutil
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+
+from sqlglot import exp
+
+from dashlake_core.errors import DashlakeError
+from dashlake_core.language.options import Expression, Identifier, Option, Options, Value
+from dashlake_core.language.sql import parse_sql, quote
+from dashlake_core.language.suggest import did_you_mean, fold
+from dashlake_core.language.syntax import Sql
+from dashlake_core.protocol import Json
+
+# The keys that may stand in one place, each with the index of the place below it. None allows any keys.
+Place = Mapping[str, int | None]
+
+
+@cache
+def _places() -> list[Place]:
+    """Written by scripts/vega_lite_keys.py."""
+    places: list[Place] = json.loads(pkgutil.get_data(__package__, "vega_lite_keys.json") or b"")
+    return places
+
+
+def specification_keys() -> Place:
+    return _places()[0]
+
+
+def channel_keys() -> Place:
+    return _places()[specification_keys()["encoding"] or 0]
+
+
+@dataclass(frozen=True)
+class JsonReader:
+    computed: Mapping[str, Json]  # by the text of the expression
+    warnings: list[DashlakeError]
+
+    def object(self, options: Options, place: Place | None) -> dict[str, Json]:
+        spelling = {fold(key): key for key in place or ()}
+        found: dict[str, Json] = {}
+        for option in options.entries:
+            key = option.key if option.quoted else spelling.get(fold(option.key), option.key)
+            if place is not None and key not in place and "*" not in place and not option.quoted:
+                hint = did_you_mean(key, place)
+                self.warnings.append(
+                    DashlakeError(f'Unknown option "{key}"', option.key_span, hint, "warning")
+                )
+                continue
+            below = None if place is None else place.get(key, place.get("*"))
+            value = self.value(option, option.value, None if below is None else _places()[below])
+            # `labelFont` and `label_font` are one key, which may have been written both ways.
+            joins = isinstance(value, dict) and isinstance(found.get(key), dict)
+            found[key] = found[key] | value if joins else value
+        return found
+
+    def value(self, option: Option, value: Value, place: Place | None = None) -> Json:
+        if isinstance(value, Options):
+            return self.object(value, place)
+        if isinstance(value, list):
+            return [self.value(option, item, place) for item in value]
+        if sql := _computation(option, value):
+            return self.computed.get(sql.text)
+        if isinstance(value, Expression):
+            return _typed_literal(value.sql.tree)
+        return value.text if isinstance(value, Identifier) else value
+
+
+def computations(options: Options) -> Iterator[Sql]:
+    """The values, at any depth, that only the engine can work out."""
+    for option in options.entries:
+        pending = [option.value]
+        while pending:
+            value = pending.pop(0)
+            if isinstance(value, Options):
+                yield from computations(value)
+            elif isinstance(value, list):
+                pending += value
+            elif sql := _computation(option, value):
+                yield sql
+
+
+def _computation(option: Option, value: Value) -> Sql | None:
+    if isinstance(value, Expression) and _typed_literal(value.sql.tree) is None:
+        return value.sql
+    if isinstance(value, Identifier) and len(value.parts) == 2 and value.parts[0].lower() == "main":
+        text = f"main.{quote(value.parts[1])}"
+        return Sql(text, option.span, parse_sql(text, option.span.start))
+    return None
+
+
+def _typed_literal(tree: exp.Expr) -> str | None:
+    """`DATE '2024-03-01'` -> "2024-03-01", which Vega-Lite reads as a date."""
+    if isinstance(tree, exp.Cast) and isinstance(tree.this, exp.Literal) and tree.this.is_string:
+        return tree.this.name if tree.to.is_type(*exp.DataType.TEMPORAL_TYPES) else None
+    return None
