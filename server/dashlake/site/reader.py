@@ -1,0 +1,71 @@
+"""Open a built site, in a folder or at a URL."""
+
+import gzip
+import http.client
+import urllib.error
+import urllib.request
+import zlib
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from dashlake.site.layout import MANIFEST
+from dashlake.site.validation import parse_manifest
+from dashlake_core.errors import DashlakeError
+from dashlake_core.limits import MANIFEST_BYTES, size_text
+from dashlake_core.manifest import Manifest
+
+_TIMEOUT_SECONDS = 30
+
+
+def read_manifest(site: str | Path) -> tuple[Manifest, str]:
+    """The checked manifest, and the URL that its paths count from."""
+    base_url = _base_url(str(site))
+    content = _fetch(base_url + MANIFEST)
+    if content is None:
+        raise DashlakeError(f"{site} is not a built site: it has no {MANIFEST}", hint="run `dashlake build`")
+    where = f"{str(site).removesuffix(MANIFEST).rstrip('/')}/{MANIFEST}"
+    return parse_manifest(content, where), base_url
+
+
+def read_script(manifest: Manifest, base_url: str) -> str:
+    url = base_url + manifest["script"]
+    content = _fetch(url)
+    if content is None:
+        raise DashlakeError(f"the site's script is missing: {url}", hint="build the site again")
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        raise DashlakeError(f"the site's script is damaged: {url}", hint="build the site again") from None
+
+
+def _base_url(site: str) -> str:
+    if "://" not in site:
+        site = Path(site).expanduser().resolve().as_uri()
+    url = urlsplit(site)
+    if url.scheme not in ("http", "https", "file"):
+        raise DashlakeError(f"cannot open {site}", hint="give the site's folder, or its http(s) address")
+    folder, _, last = url.path.rpartition("/")
+    is_page = last in (MANIFEST, "index.html", "shell.html", "studio.html", "")
+    return f"{url.scheme}://{url.netloc}{folder if is_page else url.path}/"
+
+
+def _fetch(url: str) -> bytes | None:
+    request = urllib.request.Request(url, headers={"Cache-Control": "no-cache", "User-Agent": "dashlake"})
+    try:
+        with urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
+            packed = response.headers.get("Content-Encoding") == "gzip"
+            content: bytes = (gzip.open(response) if packed else response).read(MANIFEST_BYTES + 1)  # noqa: SIM115
+    except urllib.error.HTTPError as error:
+        if error.code == 404:
+            return None
+        raise DashlakeError(f"cannot read {url}: the host answered {error.code} {error.reason}") from error
+    except (OSError, EOFError, ValueError, zlib.error, http.client.HTTPException) as error:
+        reason = getattr(error, "reason", error)
+        if isinstance(reason, FileNotFoundError | NotADirectoryError):
+            return None
+        raise DashlakeError(f"cannot read {url}: {reason}") from error
+    if len(content) > MANIFEST_BYTES:
+        raise DashlakeError(
+            f"{url} is over {size_text(MANIFEST_BYTES)}, so it is not part of a dashlake site"
+        )
+    return content
