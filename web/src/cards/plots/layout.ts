@@ -1,0 +1,82 @@
+/** Fitting a plot to its card. */
+
+import type { View } from "vega";
+import type { Json } from "../card";
+import { clamp } from "../dom";
+import type { Frame } from "./frame";
+import type { PlotSpec } from "./spec";
+import type { TickLabels } from "./ticks";
+
+interface Size {
+  width: number;
+  height: number;
+}
+
+const LETTER_WIDTH = 6.2;
+const AXIS_WIDTH = 60;
+const SMALLEST_CELL = 60;
+
+/** A size that the script gives is kept, and the card scrolls. */
+export function sized(vegaLite: Json, compound: boolean, size: Size): Json {
+  if (compound) return vegaLite;
+  const [wide, high] = [vegaLite.width === undefined, vegaLite.height === undefined];
+  const type = wide && high ? "fit" : wide ? "fit-x" : high ? "fit-y" : "pad";
+  return { ...size, autosize: { type, contains: "padding", resize: true }, ...vegaLite };
+}
+
+/** The signals that the theme and the wiring read for how many labels fit, and at what angle. */
+export function layoutSignals(
+  frame: Frame,
+  labels: TickLabels,
+  { width, height }: Size,
+): Record<string, Json> {
+  const { scales, compound } = frame.spec;
+  const longest = (channel: "x" | "color", values = frame.domains[channel] ?? []) =>
+    LETTER_WIDTH *
+    Math.max(1, ...values.slice(0, 200).map((v) => labels.label(v, scales[channel]!.column, channel).length));
+  const room = width - AXIS_WIDTH;
+  const crowded = scales.x?.kind === "discrete" && longest("x") + 4 > room / frame.domains.x!.length;
+  // Numbers and dates can skip labels, since the rest imply them; names cannot.
+  const named = scales.x && frame.kinds[scales.x.column] === "other";
+  const bars = frame.bins?.ticks(Infinity);
+  const entryWidth = scales.color ? Math.min(150, longest("color")) + 32 : 100;
+  return {
+    dl_label_angle: crowded && named ? (room / frame.domains.x!.length < 20 ? -90 : -40) : 0,
+    dl_label_limit: clamp(width * 0.36, 60, 220),
+    dl_ticks: bars ? frame.bins!.ticks(room / (longest("x", bars) + 14)) : null,
+    dl_x_ticks: compound ? 4 : Math.max(2, Math.round(room / 100)),
+    dl_y_ticks: compound ? 4 : Math.max(2, Math.round(height / 55)),
+    dl_legend_columns: Math.max(1, Math.floor(room / entryWidth)),
+  };
+}
+
+/** Vega-Lite cannot fit several plots to a size, so their own sizes are scaled until the whole fits. */
+export async function fitCompound(view: View, { vegaLite }: PlotSpec, size: Size): Promise<void> {
+  const signals = Object.keys(
+    view.getState({ signals: () => true, data: () => false, recurse: false }).signals,
+  );
+  const written = JSON.stringify(vegaLite);
+  for (let pass = 0; pass < 3; pass++) {
+    const drawn = view.container()?.querySelector("svg, canvas")?.getBoundingClientRect();
+    if (!drawn?.width) return;
+    for (const [side, step] of [
+      ["width", "x_step"],
+      ["height", "y_step"],
+    ] as const) {
+      if (written.includes(`"${side}":`)) continue;
+      const pattern = new RegExp(`(^|_|child)(${side}|${step})$`, "i");
+      const factor = (size[side] - 4) / drawn[side];
+      // Margins do not scale, so a plot that is too large must shrink by more than its excess.
+      const scale = factor < 1 ? factor ** 1.6 : factor;
+      const names = signals.filter((name) => pattern.test(name) && view.signal(name) > 0);
+      const steps = names.filter((name) => name.endsWith(step));
+      for (const name of names) {
+        view.signal(
+          name,
+          Math.max(steps.includes(name) ? 6 : SMALLEST_CELL, Math.floor(view.signal(name) * scale)),
+        );
+      }
+    }
+    await view.resize().runAsync();
+  }
+}

@@ -1,0 +1,203 @@
+/** A Vega view in a card. It is built once; rows, domains, size and selection then flow in as data and signals. */
+
+import type { View } from "vega";
+import type { CardHost, CardUpdate, Content, Json, Result } from "../card";
+import { element, noData } from "../dom";
+import { Locale } from "../values/locale";
+import { Frame } from "./frame";
+import { Interaction } from "./interaction";
+import { fitCompound, layoutSignals, sized } from "./layout";
+import { createView } from "./runtime";
+import { Shapes } from "./shapes";
+import type { Datum, PlotSpec } from "./spec";
+import { configOf, type Palette, paletteOf } from "./theme";
+import { TickLabels } from "./ticks";
+
+// Past this many marks SVG is slow to change, and a canvas takes over.
+const MOST_SVG_MARKS = 1500;
+const DATA = "dl_rows";
+
+export class Plot implements Content {
+  private readonly stage = element("div", "dl-stage");
+  private readonly empty = noData();
+  private readonly palette: Palette;
+  private readonly interaction: Interaction;
+  private readonly observer = new ResizeObserver(() => this.onResize());
+  private readonly sent = new Map<string, string>();
+  private view?: View;
+  private frame!: Frame;
+  private shapes?: Shapes;
+  private labels!: TickLabels;
+  private unsent?: Datum[];
+  private size = { width: 0, height: 0 };
+  private renderer = "";
+  private failure?: Error;
+  private running: Promise<unknown> = Promise.resolve();
+  private destroyed = false;
+
+  constructor(
+    private readonly root: HTMLElement,
+    private readonly host: CardHost,
+    first: CardUpdate,
+  ) {
+    root.append(this.stage, this.empty);
+    this.palette = paletteOf(root, host.board);
+    this.interaction = new Interaction(root, host, first, () => void this.redraw().catch(reportError));
+    this.observer.observe(root);
+  }
+
+  async update({ drawing, result, shapes, clause }: CardUpdate): Promise<void> {
+    const spec = drawing.spec as PlotSpec;
+    const reshaped = spec.map && shapes && !sameRows(shapes, this.shapes?.source);
+    if (reshaped) {
+      await this.running;
+      this.shapes = new Shapes(shapes, spec.map!.shapeKey);
+      this.view?.finalize();
+      this.view = undefined;
+    }
+    if (reshaped || result !== this.frame?.result || spec.domains !== this.frame.spec.domains) {
+      if (spec.map && !this.shapes) throw new Error("The map's shapes are not loaded.");
+      this.frame = new Frame(result, spec, this.host.board.time_zone);
+      const joined = spec.map && this.shapes?.join(this.frame, spec.map.key);
+      this.unsent = joined?.data ?? this.frame.data;
+      this.interaction.setFrame(this.frame, joined?.unmatched ?? this.frame.unplaced);
+      const isEmpty = result.columns.length > 0 && result.rows.length === 0;
+      this.empty.hidden = !isEmpty;
+      this.root.classList.toggle("dl-plot-empty", isEmpty);
+    }
+    this.interaction.setClause(clause ?? null);
+    await this.redraw();
+  }
+
+  async idle(): Promise<void> {
+    await this.running;
+  }
+
+  plotWidth(): number {
+    return Math.round((this.view?.width() || this.root.clientWidth) * devicePixelRatio);
+  }
+
+  async image(format: "png" | "svg"): Promise<Blob> {
+    await this.running;
+    // Against a viewer's own background, the theme's text might not be legible.
+    const view = this.view!.background(this.palette.surface);
+    try {
+      if (format === "svg") return new Blob([await view.toSVG()], { type: "image/svg+xml" });
+      const canvas = await view.toCanvas(2);
+      return await new Promise((resolve, reject) =>
+        canvas.toBlob((blob) =>
+          blob ? resolve(blob) : reject(new Error("The image is too large to save.")),
+        ),
+      );
+    } finally {
+      await view.background(null as never).runAsync();
+    }
+  }
+
+  destroy(): void {
+    this.destroyed = true;
+    this.observer.disconnect();
+    this.view?.finalize();
+  }
+
+  /** Vega must finish one run before it is given the changes for the next. */
+  private redraw(): Promise<void> {
+    const run = this.running.then(() => (this.destroyed ? undefined : this.run()));
+    this.running = run.catch(() => undefined);
+    return run;
+  }
+
+  private async run(): Promise<void> {
+    const { frame, interaction } = this;
+    const unsent = frame.spec.vegaLite.data ? undefined : this.unsent;
+    const size = { width: this.root.clientWidth || 600, height: this.root.clientHeight || 300 };
+    const resized = size.width !== this.size.width || size.height !== this.size.height;
+    this.size = size;
+    this.labels = new TickLabels(this.host.board, frame, interaction.zoom);
+    const signals: Record<string, Json> = {
+      ...layoutSignals(frame, this.labels, size),
+      dl_picked: interaction.picked(),
+    };
+    for (const [channel, domain] of Object.entries(frame.domains)) signals[`dl_domain_${channel}`] = domain;
+    if (interaction.zoom) signals.dl_domain_x = interaction.zoom;
+    const isNew = !this.view;
+    const view = this.view ?? this.build(signals);
+    let changed = isNew || resized;
+    for (const [name, value] of Object.entries(signals)) {
+      if (this.sent.get(name) === JSON.stringify(value)) continue;
+      this.sent.set(name, JSON.stringify(value));
+      view.signal(name, value);
+      changed = true;
+    }
+    if (unsent) {
+      this.unsent = undefined;
+      this.chooseRenderer(view, unsent.length);
+      view.data(DATA, unsent);
+    }
+    if (resized && !isNew && !frame.spec.compound) {
+      if (frame.spec.vegaLite.width === undefined) view.width(size.width);
+      if (frame.spec.vegaLite.height === undefined) view.height(size.height);
+      view.resize();
+    }
+    if (changed || unsent) await view.runAsync();
+    if (frame.spec.compound && (resized || unsent)) await fitCompound(view, frame.spec, size);
+    const failure = this.failure;
+    this.failure = undefined;
+    if (failure) throw new Error(`This chart cannot be drawn: ${failure.message}`);
+    interaction.attach(view);
+  }
+
+  private build(signals: Record<string, Json>): View {
+    const { spec } = this.frame;
+    const written = this.shapes?.specify(spec.vegaLite, this.palette.blank) ?? spec.vegaLite;
+    const params = Object.entries(signals).map(([name, value]) => ({ name, value }));
+    const vegaLite = {
+      ...sized(written, spec.compound, this.size),
+      data: written.data ?? { name: DATA },
+      params: [...params, ...(written.params ?? [])],
+    };
+    this.root.classList.toggle("dl-fitted", vegaLite.autosize?.type === "fit");
+    const shaded = ["arc", "rect", "geoshape"].includes(written.mark?.type);
+    const config = configOf(this.palette, spec.compound || (shaded && this.size.width > 420));
+    if (this.interaction.zoomable) config.mark.clip = true;
+    this.view = createView(vegaLite, {
+      config,
+      locale: Locale.of(this.host.board.locale),
+      urls: spec.urls,
+      labeller: (value, column, channel) => this.labels.label(value, column, channel),
+      onError: (error) => {
+        this.failure ??= error;
+      },
+    });
+    this.sent.clear();
+    this.renderer = "";
+    if (written.data) this.chooseRenderer(this.view, 0);
+    return this.view;
+  }
+
+  private chooseRenderer(view: View, rows: number): void {
+    const { mark, layer } = this.frame.spec.vegaLite;
+    const paths = (layer ?? [{ mark }]).every(
+      (each: Json) => /^(line|area)$/.test(each.mark?.type) && !each.mark.point,
+    );
+    // Once on a canvas a plot stays there, so that a filter does not switch it back and forth.
+    const renderer = this.renderer === "canvas" || rows > MOST_SVG_MARKS * (paths ? 3 : 1) ? "canvas" : "svg";
+    if (renderer === this.renderer) return;
+    view.renderer(renderer);
+    if (!this.renderer) view.initialize(this.stage);
+    this.renderer = renderer;
+  }
+
+  private onResize(): void {
+    const { clientWidth, clientHeight } = this.root;
+    if (!this.view || !clientWidth || (clientWidth === this.size.width && clientHeight === this.size.height))
+      return;
+    this.redraw().then(() => this.destroyed || this.host.resized(), reportError);
+  }
+}
+
+function sameRows(a: Result, b: Result | undefined): boolean {
+  const sameRow = (row: Json[], index: number) =>
+    row.every((value, column) => value === b?.rows[index][column]);
+  return a === b || (a.rows.length === b?.rows.length && a.rows.every(sameRow));
+}

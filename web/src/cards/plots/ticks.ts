@@ -1,0 +1,75 @@
+/** The text of ticks and legends: short, yet never the same for two ticks. */
+
+import type { BoardStyle, Json } from "../card";
+import { duration, namesThings, numberFormatter, patternOf, plainText, timeOfDay } from "../values/format";
+import { Locale } from "../values/locale";
+import { DAY, isMoment } from "../values/scalar";
+import type { Frame } from "./frame";
+import type { Channel } from "./spec";
+
+type TickFormatter = (value: Json) => string;
+
+export class TickLabels {
+  private readonly formatters = new Map<string, TickFormatter>();
+
+  constructor(
+    private readonly board: BoardStyle,
+    private readonly frame: Frame,
+    private readonly zoom: number[] | null,
+  ) {}
+
+  label(value: Json, column: number, channel: string): string {
+    if (value === null || value === undefined) return "NULL";
+    if (value === "") return "(empty)";
+    const key = `${column} ${channel}`;
+    if (!this.formatters.has(key)) this.formatters.set(key, this.formatter(column, channel));
+    return this.formatters.get(key)!(value instanceof Date ? value.getTime() : value);
+  }
+
+  private formatter(index: number, channel: string): TickFormatter {
+    const { frame } = this;
+    const [column, kind] = [frame.result.columns[index], frame.kinds[index]];
+    if (kind === "other") return plainText;
+    const locale = Locale.of(this.board.locale);
+    const pattern = frame.spec.columns?.[index]?.format ?? patternOf(this.board, column);
+    const isName = frame.spec.fields[index].discrete;
+    const bars = channel === "x" ? frame.bins?.ticks(Infinity) : null;
+    const domain =
+      (channel === "x" && this.zoom) || bars || frame.domains[channel as Channel] || frame.extentOf(index);
+    const numbers = domain.filter((value): value is number => typeof value === "number");
+    let format: TickFormatter;
+    if (kind === "interval") format = duration;
+    else if (pattern) format = isMoment(kind) ? locale.time(pattern) : numberFormatter(locale, pattern);
+    else if (kind === "time") format = timeOfDay;
+    else if (isMoment(kind)) format = momentTicks(locale, numbers, isName || Boolean(bars), kind === "date");
+    else {
+      const large = !isName && channel !== "text" && numbers.some((value) => Math.abs(value) >= 10_000);
+      const plain = namesThings(column) || (isName && numbers.every((value) => Math.abs(value) < 10_000));
+      const digits = numberFormatter(
+        locale,
+        plain ? ".15~r" : channel === "text" ? ",.2~f" : large ? ".12~s" : ",.12~r",
+      );
+      format = (value) => digits(value).replace("G", "B");
+    }
+    return (value) => (typeof value === "number" ? format(value) : plainText(value));
+  }
+}
+
+/** `exact` says that the domain lists the ticks themselves, and is not just their two ends. */
+function momentTicks(locale: Locale, domain: number[], exact: boolean, isDate: boolean): TickFormatter {
+  const span =
+    domain.reduce((a, b) => Math.max(a, b), -Infinity) - domain.reduce((a, b) => Math.min(a, b), Infinity);
+  const startsMonth = (at: number) => at % DAY === 0 && new Date(at).getUTCDate() === 1;
+  const startsYear = (at: number) => startsMonth(at) && new Date(at).getUTCMonth() === 0;
+  // Among weeks or days, one that happens to be the first of a month does not stand for that month.
+  const years = exact ? span > 0 && domain.every(startsYear) : span > 4 * 365 * DAY;
+  const months = exact ? span > 0 && domain.every(startsMonth) : span > 150 * DAY;
+  const year = span > 300 * DAY || span === 0 ? "numeric" : undefined;
+  return (at) => {
+    if (years && startsYear(at)) return locale.date(at, { year: "numeric" });
+    if (months && startsMonth(at)) return locale.date(at, { month: "short", year: "numeric" });
+    const day = locale.date(at, { month: "short", day: "numeric", year });
+    if (at % DAY === 0) return day;
+    return isDate ? "" : exact && span >= DAY ? `${day} ${timeOfDay(at)}` : timeOfDay(at);
+  };
+}

@@ -1,0 +1,200 @@
+import type {
+  CardHost,
+  CardUpdate,
+  Clause,
+  ColumnSettings,
+  Content,
+  Result,
+  Rows,
+  Sort,
+  Window,
+} from "../card";
+import { element, noData } from "../dom";
+import { Selector } from "../values/clause";
+import { columnFormatters, type Formatter, labelOf, numberFormatter, plainText } from "../values/format";
+import { Locale } from "../values/locale";
+import { isNumeric, kindOf } from "../values/scalar";
+import { localWindow } from "./local-window";
+import { Pages } from "./pages";
+import { type Cell, Sheet, widthFor } from "./sheet";
+
+const SEARCH_DELAY_MS = 200;
+const SEARCHABLE_ROWS = 10;
+
+/** TABLE: sortable, searchable, and paged through the host unless all of its rows came at once. */
+export class Grid implements Content {
+  private readonly sheet: Sheet;
+  private readonly empty = noData();
+  private readonly count = element("span", "dl-grid-count");
+  private readonly retry = element("button", "", "Try again");
+  private readonly search = element("input", "dl-grid-search");
+  private readonly formats: Formatter[];
+  private readonly labels: string[];
+  private readonly numeric: boolean[];
+  private readonly selector?: Selector;
+  private first?: Rows;
+  private fetchRows!: (window: Window) => Promise<Rows>;
+  private pages!: Pages;
+  private widths: number[];
+  private sort: Sort[] = [];
+  private clause?: Clause | null;
+  private inView = { first: 0, end: 0 };
+  private typing?: Promise<void>;
+
+  constructor(
+    private readonly root: HTMLElement,
+    private readonly host: CardHost,
+    { drawing, result: { columns } }: CardUpdate,
+  ) {
+    const { columns: settings, exact } = drawing.spec as { columns?: ColumnSettings; exact?: boolean };
+    this.formats = columnFormatters(host.board, columns, settings, exact ? "exact" : "table");
+    this.labels = columns.map((_, index) => labelOf(columns, settings, index));
+    this.numeric = columns.map((column) => isNumeric(kindOf(column.type)));
+    this.widths = this.labels.map((label) => widthFor([`${label} `]));
+    if (drawing.select) this.selector = new Selector(drawing.select, columns);
+    this.sheet = new Sheet(host.label);
+    Object.assign(this.search, { type: "search", placeholder: "Search", ariaLabel: `Search ${host.label}` });
+    this.search.addEventListener("input", () => this.onTyping());
+    this.retry.addEventListener("click", () => this.arrange());
+    this.count.role = "status";
+    root.classList.toggle("dl-selectable", Boolean(this.selector));
+    root.append(
+      this.sheet.element,
+      this.empty,
+      element("div", "dl-grid-foot", this.count, this.retry, this.search),
+    );
+  }
+
+  update({ result, totalRows = result.rows.length, clause }: CardUpdate): void {
+    this.clause = clause;
+    if (result === this.first?.result) {
+      this.render();
+      return;
+    }
+    if (totalRows !== this.first?.totalRows) this.sheet.rewind();
+    this.first = { result, totalRows };
+    this.fetchRows =
+      result.rows.length >= totalRows ? localWindow(result) : (window) => this.host.window(window);
+    this.arrange();
+  }
+
+  async idle(): Promise<void> {
+    while (this.typing) await this.typing;
+    await this.pages.idle();
+  }
+
+  drawn(): Result {
+    return {
+      columns: this.first!.result.columns,
+      rows: this.pages.around(this.inView.first, this.inView.end),
+    };
+  }
+
+  destroy(): void {
+    this.typing = undefined;
+    this.pages?.abandon();
+    this.sheet.destroy();
+  }
+
+  private arrange(): void {
+    const { result, totalRows } = this.first!;
+    const search = this.search.value.trim();
+    const arrangement = { ...(this.sort.length ? { sort: this.sort } : {}), ...(search ? { search } : {}) };
+    const firstRows = search || this.sort.length ? [] : result.rows;
+    const loaded = () => pages === this.pages && this.render();
+    const pages: Pages = new Pages(
+      this.fetchRows,
+      arrangement,
+      loaded,
+      search ? undefined : totalRows,
+      firstRows,
+    );
+    this.pages?.abandon();
+    this.pages = pages;
+    this.render();
+  }
+
+  private render(): void {
+    const { total, error } = this.pages;
+    // Columns only ever widen, so that they hold still while rows come and go.
+    const sample = this.pages
+      .around(this.inView.first, this.inView.end)
+      .slice(0, this.widths.length > 50 ? 20 : 200);
+    this.widths = this.widths.map((width, column) =>
+      Math.max(width, widthFor(sample.map((row) => this.formats[column](row[column])))),
+    );
+    const count = numberFormatter(Locale.of(this.host.board.locale), ",d");
+    const counted = total === undefined ? "Searching…" : `${count(total)} ${total === 1 ? "row" : "rows"}`;
+    this.count.textContent = error?.message ?? counted;
+    this.count.classList.toggle("dl-grid-error", Boolean(error));
+    this.retry.hidden = !error;
+    this.empty.hidden = total !== 0;
+    this.root.classList.toggle(
+      "dl-grid-short",
+      this.first!.totalRows <= SEARCHABLE_ROWS && !this.search.value && !error,
+    );
+    this.sheet.show({
+      rows: total ?? 0,
+      headRows: 1,
+      widths: this.widths,
+      cell: (row, column) => (row < 0 ? this.heading(column) : this.cell(row, column)),
+      activate: (row, column, additive) =>
+        row < 0 ? this.sortBy(column, additive) : this.pick(row, additive),
+      clear: this.clause ? () => this.host.select(null) : undefined,
+      scrolled: (first, end) => {
+        this.inView = { first, end };
+        this.pages.want(first, end);
+      },
+    });
+  }
+
+  private heading(column: number): Cell {
+    const sort = this.sort.find((each) => each.column === column);
+    return {
+      text: this.labels[column],
+      title: `${this.labels[column]} (${this.first!.result.columns[column].type})`,
+      className: this.numeric[column] ? "dl-sortable dl-number" : "dl-sortable",
+      sort: sort && (sort.descending ? "descending" : "ascending"),
+    };
+  }
+
+  private cell(index: number, column: number): Cell {
+    const row = this.pages.row(index);
+    if (!row) return { text: "", className: "dl-pending" };
+    const value = row[column];
+    const text = this.formats[column](value);
+    return {
+      text,
+      title: value !== null && text !== plainText(value) ? plainText(value) : undefined,
+      className: `${this.numeric[column] ? "dl-number" : ""} ${value === null ? "dl-null" : ""}`.trim(),
+      selected: this.selector?.includes(this.clause, this.selector.valueOf(row)),
+    };
+  }
+
+  /** Ascending, then descending, then as the query has it. */
+  private sortBy(column: number, additive: boolean): void {
+    const before = this.sort.find((each) => each.column === column);
+    const others = additive ? this.sort.filter((each) => each !== before) : [];
+    this.sort = before?.descending ? others : [...others, { column, descending: Boolean(before) }];
+    this.sheet.rewind();
+    this.arrange();
+  }
+
+  private pick(index: number, additive: boolean): void {
+    const row = this.pages.row(index);
+    if (!row || !this.selector) return;
+    this.clause = this.selector.toggled(this.clause, [this.selector.valueOf(row)], additive);
+    this.host.select(this.clause);
+    this.render();
+  }
+
+  private onTyping(): void {
+    const typing = new Promise<void>((resolve) => setTimeout(resolve, SEARCH_DELAY_MS)).then(() => {
+      if (this.typing !== typing) return;
+      this.typing = undefined;
+      this.sheet.rewind();
+      this.arrange();
+    });
+    this.typing = typing;
+  }
+}

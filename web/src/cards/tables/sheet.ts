@@ -1,0 +1,261 @@
+/** A table that puts only the cells in view into the page, however many rows and columns it has. */
+
+import { clamp, element, isAdditive, place } from "../dom";
+
+export interface Cell {
+  text: string;
+  className?: string;
+  title?: string;
+  /** For a heading over several columns: its first column, and the one after its last. */
+  span?: [number, number];
+  indent?: number;
+  selected?: boolean;
+  /** Set where the cell opens and closes the rows below it. */
+  expanded?: boolean;
+  sort?: "ascending" | "descending";
+}
+
+export interface SheetModel {
+  rows: number;
+  headRows: number;
+  widths: number[];
+  /** Whether the first column stays in view. */
+  frozen?: boolean;
+  /** Rows of the head are negative, with -1 next to the body. */
+  cell(row: number, column: number): Cell;
+  activate?(row: number, column: number, additive: boolean): void;
+  toggle?(row: number): void;
+  clear?(): void;
+  scrolled?(first: number, end: number): void;
+}
+
+export const ROW_HEIGHT = 28;
+// Browsers cannot lay out much taller boxes, so past this one pixel of scrolling passes several of the table.
+const TALLEST = 8_000_000;
+let sheets = 0;
+
+export class Sheet {
+  readonly element = element("div", "dl-sheet");
+  private readonly extent = element("div");
+  private readonly viewport = element("div", "dl-sheet-viewport");
+  private readonly table = element("table");
+  private readonly observer = new ResizeObserver(() => this.render());
+  private readonly cursorId = `dl-cursor-${++sheets}`;
+  private model?: SheetModel;
+  private cursor = { row: 0, column: 0 };
+  private offset = 0;
+  private scrollTop = 0;
+
+  constructor(label: string) {
+    Object.assign(this.table, { role: "grid", tabIndex: 0, ariaLabel: label });
+    this.element.append(this.extent);
+    this.extent.append(this.viewport);
+    this.viewport.append(this.table);
+    this.element.addEventListener("scroll", () => this.render(), { passive: true });
+    this.element.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
+    this.table.addEventListener("click", (event) => this.onClick(event));
+    this.table.addEventListener("keydown", (event) => this.onKey(event));
+    this.observer.observe(this.element);
+  }
+
+  show(model: SheetModel): void {
+    this.model = model;
+    this.render();
+  }
+
+  rewind(): void {
+    this.cursor.row = Math.min(this.cursor.row, 0);
+    this.scrollTo(0);
+  }
+
+  destroy(): void {
+    this.observer.disconnect();
+  }
+
+  render(): void {
+    const model = this.model;
+    if (!model) return;
+    const height = Math.min(TALLEST, (model.rows + model.headRows) * ROW_HEIGHT);
+    place(this.extent, { height });
+    const widths = this.widths();
+    place(this.extent, { width: widths.reduce((sum, width) => sum + width, 0) });
+    place(this.viewport, { height: Math.min(height, this.element.clientHeight) });
+    if (this.element.scrollTop !== this.scrollTop) {
+      this.scrollTop = this.element.scrollTop;
+      this.offset = this.scrollTop * this.gearing();
+    }
+    this.offset = clamp(this.offset, 0, this.lastOffset());
+    const first = Math.floor(this.offset / ROW_HEIGHT);
+    const end = Math.min(model.rows, Math.ceil((this.offset + this.bodyHeight()) / ROW_HEIGHT));
+    const columns = this.columnsInView(widths);
+    const rows = (from: number, to: number) =>
+      Array.from({ length: Math.max(0, to - from) }, (_, index) => this.row(model, from + index, columns));
+    const body = element("tbody", "", ...rows(first, end));
+    body.style.transform = `translateY(${first * ROW_HEIGHT - this.offset}px)`;
+    const group = element("colgroup");
+    for (const [from, to] of columns) {
+      place(group.appendChild(element("col")), {
+        width: widths.slice(from, to).reduce((sum, w) => sum + w, 0),
+      });
+    }
+    this.table.replaceChildren(group, element("thead", "", ...rows(-model.headRows, 0)), body);
+    this.table.ariaRowCount = String(model.rows + model.headRows);
+    this.table.ariaColCount = String(widths.length);
+    if (this.table.querySelector(".dl-cursor"))
+      this.table.setAttribute("aria-activedescendant", this.cursorId);
+    else this.table.removeAttribute("aria-activedescendant");
+    model.scrolled?.(first, end);
+  }
+
+  /** The model's widths, stretched to fill the card. */
+  private widths(): number[] {
+    const { widths } = this.model!;
+    const spare = this.element.clientWidth - widths.reduce((sum, width) => sum + width, 0);
+    return spare > 0 ? widths.map((width) => width + Math.floor(spare / widths.length)) : widths;
+  }
+
+  /** Runs of columns: one for each column in view, and one for all that are scrolled off to the left. */
+  private columnsInView(widths: number[]): [from: number, to: number, hidden?: true][] {
+    const { scrollLeft, clientWidth } = this.element;
+    const runs: [number, number, true?][] = [];
+    let left = 0;
+    for (let column = 0; column < widths.length && left < scrollLeft + clientWidth + 600; column++) {
+      left += widths[column];
+      const last = runs.at(-1);
+      if (left > scrollLeft - 600 || (column === 0 && this.model!.frozen)) runs.push([column, column + 1]);
+      else if (last?.[2]) last[1]++;
+      else runs.push([column, column + 1, true]);
+    }
+    return runs;
+  }
+
+  private row(model: SheetModel, row: number, columns: [number, number, true?][]): HTMLElement {
+    const line = element("tr");
+    line.ariaRowIndex = String(row + model.headRows + 1);
+    let covered = 0;
+    for (const [column, , hidden] of columns) {
+      if (hidden) line.appendChild(element("td")).ariaHidden = "true";
+      if (hidden || column < covered) continue;
+      const cell = model.cell(row, column);
+      covered = Math.min(cell.span?.[1] ?? column + 1, columns.at(-1)![1]);
+      const node = line.appendChild(cellElement(cell, row < 0 && cell.text !== ""));
+      node.colSpan = covered - column;
+      node.dataset.at = `${row},${column}`;
+      node.classList.toggle("dl-frozen", column === 0 && Boolean(model.frozen));
+      if (row === this.cursor.row && column <= this.cursor.column && this.cursor.column < covered) {
+        node.id = this.cursorId;
+        node.classList.add("dl-cursor");
+      }
+    }
+    return line;
+  }
+
+  private bodyHeight(): number {
+    return Math.max(ROW_HEIGHT, this.element.clientHeight - this.model!.headRows * ROW_HEIGHT);
+  }
+
+  private lastOffset(): number {
+    return Math.max(0, this.model!.rows * ROW_HEIGHT - this.bodyHeight());
+  }
+
+  private gearing(): number {
+    return Math.max(
+      1,
+      this.lastOffset() / Math.max(1, this.element.scrollHeight - this.element.clientHeight),
+    );
+  }
+
+  private scrollTo(offset: number): void {
+    if (!this.model) return;
+    this.offset = clamp(offset, 0, this.lastOffset());
+    this.element.scrollTop = this.offset / this.gearing();
+    this.scrollTop = this.element.scrollTop;
+  }
+
+  /** In a geared table the wheel would skip rows that nobody could then reach. */
+  private onWheel(event: WheelEvent): void {
+    if (
+      !this.model ||
+      this.gearing() < 1.01 ||
+      event.ctrlKey ||
+      Math.abs(event.deltaX) > Math.abs(event.deltaY)
+    )
+      return;
+    event.preventDefault();
+    this.scrollTo(this.offset + event.deltaY * (event.deltaMode ? ROW_HEIGHT : 1));
+    this.render();
+  }
+
+  private onClick(event: MouseEvent): void {
+    const target = event.target as HTMLElement;
+    const at = target.closest<HTMLElement>("[data-at]")?.dataset.at;
+    // Dragging over text is copying it, not selecting a row.
+    if (!at || (!event.shiftKey && String(document.getSelection()))) return;
+    const [row, column] = at.split(",").map(Number);
+    this.cursor = { row, column };
+    if (target.matches(".dl-twisty")) this.model?.toggle?.(row);
+    else this.model?.activate?.(row, column, isAdditive(event));
+  }
+
+  private onKey(event: KeyboardEvent): void {
+    const model = this.model;
+    if (!model) return;
+    const { row, column } = this.cursor;
+    const page = Math.floor(this.bodyHeight() / ROW_HEIGHT);
+    const moves: Record<string, [number, number]> = {
+      ArrowUp: [row - 1, column],
+      ArrowDown: [row + 1, column],
+      ArrowLeft: [row, column - 1],
+      ArrowRight: [row, column + 1],
+      PageUp: [Math.max(0, row - page), column],
+      PageDown: [row + page, column],
+      Home: [0, column],
+      End: [model.rows - 1, column],
+    };
+    const opens = row < model.rows && model.cell(row, column).expanded !== undefined;
+    if (event.key in moves) this.moveCursor(...moves[event.key]);
+    else if (event.key === "Enter" && opens) model.toggle?.(row);
+    else if (event.key === "Enter" || event.key === " ") model.activate?.(row, column, isAdditive(event));
+    else if (event.key === "Escape" && model.clear) model.clear();
+    else return;
+    event.preventDefault();
+  }
+
+  private moveCursor(toRow: number, toColumn: number): void {
+    const model = this.model!;
+    const widths = this.widths();
+    const row = clamp(toRow, -model.headRows, model.rows - 1);
+    const column = clamp(toColumn, 0, widths.length - 1);
+    this.cursor = { row, column };
+    if (row >= 0)
+      this.scrollTo(clamp(this.offset, (row + 1) * ROW_HEIGHT - this.bodyHeight(), row * ROW_HEIGHT));
+    const left = widths.slice(0, column).reduce((sum, width) => sum + width, 0);
+    const covered = model.frozen && column > 0 ? widths[0] : 0;
+    const { scrollLeft, clientWidth } = this.element;
+    this.element.scrollLeft = Math.min(
+      left - covered,
+      Math.max(scrollLeft, left + widths[column] - clientWidth),
+    );
+    this.render();
+  }
+}
+
+function cellElement(cell: Cell, heading: boolean): HTMLTableCellElement {
+  const node = element(heading ? "th" : "td", cell.className, cell.text.slice(0, 500));
+  if (cell.title || cell.text.length > 12) node.title = (cell.title ?? cell.text).slice(0, 2000);
+  if (cell.selected) node.ariaSelected = "true";
+  if (cell.sort) node.ariaSort = cell.sort;
+  if (cell.indent) node.style.setProperty("--dl-indent", String(cell.indent));
+  if (cell.expanded !== undefined) {
+    node.ariaExpanded = String(cell.expanded);
+    node.prepend(element("span", "dl-twisty"));
+  }
+  return node;
+}
+
+/** A column wide enough for these texts, by their length: measuring each would force a layout. */
+export function widthFor(texts: Iterable<string>, widest = 360): number {
+  let longest = 3;
+  for (const text of texts) longest = Math.max(longest, text.length);
+  return Math.min(widest, Math.ceil(longest * 7.9) + 24);
+}
