@@ -37,7 +37,7 @@ __all__ = [
     "with_domains",
 ]
 
-_SIZES = {"VALUE": (3, 2), "MARKDOWN": (12, 2)}
+_SIZES = {"VALUE": (3, 1), "MARKDOWN": (12, 2)}
 _KINDS: dict[str, Literal["table", "value", "markdown", "pivot", "json", "hex"]] = {
     "TABLE": "table",
     "VALUE": "value",
