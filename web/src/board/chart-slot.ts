@@ -200,7 +200,7 @@ function ownTask(): Promise<unknown> {
     () =>
       new Promise((resolve) => {
         const channel = new MessageChannel();
-        channel.port1.onmessage = resolve;
+        channel.port1.onmessage = () => resolve(channel.port1.close());
         channel.port2.postMessage(null);
       }),
   );

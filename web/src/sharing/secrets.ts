@@ -1,6 +1,7 @@
 import { isComment, TOKEN } from "./tokens";
 
 const REMOVED = "REMOVED";
+const HEADERS_KEY = /^"?headers"?$/i;
 const HARMLESS_HEADER = /^["']?(accept|accept[-_]language|content[-_]type)["']?$/i;
 const SECRET_PARAMETER =
   /token|secret|passw|sig(nature)?$|credential|auth|jwt|session|(^|api|[-_])key($|[-_])|^code$/i;
@@ -22,11 +23,12 @@ function withoutHeaderValues(text: string): string {
   let headers: { depth: number; inValue: boolean } | null = null;
   let previous = "";
   let header = "";
-  return text.replace(TOKEN, (token) => {
+  return text.replace(TOKEN, (token, _tag, offset: number) => {
     if (isComment(token)) return /authorization|headers?\s*[=.]/i.test(token) ? "" : token;
     const before = previous;
     previous = token;
-    if (!headers && /^"?headers?"?$/i.test(before) && (token === "=" || token === ".")) {
+    const opens = token === "." || (token === "=" && /^\s*\(/.test(text.slice(offset + 1, offset + 200)));
+    if (!headers && opens && HEADERS_KEY.test(before)) {
       headers = { depth, inValue: false };
     }
     if (token === "(" || token === "[") depth += 1;
@@ -36,7 +38,7 @@ function withoutHeaderValues(text: string): string {
       headers = null;
     } else if (token === "," && depth === headers.depth + 1) {
       headers.inValue = false;
-    } else if (token === "=" && !/^"?headers?"?$/i.test(before)) {
+    } else if (token === "=" && !HEADERS_KEY.test(before)) {
       header = before;
       headers.inValue = true;
     } else if (headers.inValue && /^(e?'|\$.)/is.test(token) && !HARMLESS_HEADER.test(header)) {
