@@ -1,0 +1,185 @@
+"""A script becomes a site: advise, export and verify, paint, publish."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dashlake.pipeline.advise import advise
+from dashlake.pipeline.export import export
+from dashlake.pipeline.extract import Advice
+from dashlake.pipeline.first_paint import paint_pages
+from dashlake.pipeline.imports import local_files, read_script_file
+from dashlake.pipeline.progress import Progress
+from dashlake.pipeline.refresh import Refresh
+from dashlake.pipeline.report import Report, charts_of, published_of
+from dashlake.site.assets import Assets, load_assets
+from dashlake.site.folder import FolderStore
+from dashlake.site.publish import claim_site, compact_json, publish, version_of
+from dashlake.site.stage import Stage, open_stage
+from dashlake.site.store import open_store
+from dashlake_core.errors import DashlakeError, ScriptErrors
+from dashlake_core.language.parser import parse_script
+from dashlake_core.language.public import public_text, secret_warnings
+from dashlake_core.language.syntax import Script
+from dashlake_core.limits import MIB, size_text
+from dashlake_core.manifest import FORMAT_VERSION, Dataset, Manifest
+from dashlake_core.workflow.program import Program
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+    from dashlake.spark.warehouse import Warehouse
+
+_HOST_FILE_CAP = 25 * MIB
+
+
+def build(
+    script: str | Path,
+    out: str | Path,
+    *,
+    spark: "SparkSession | None" = None,
+    master: str | None = None,
+    remote: str | None = None,
+    conf: Mapping[str, str] | None = None,
+    hybrid: bool = False,
+    server_url: str | None = None,
+    dry_run: bool = False,
+) -> Report:
+    """Build the script at that path into a folder or to `s3://bucket/prefix`.
+
+    If it raises, the site is as it was. A session that the caller passes in is left running, with its
+    settings as they were.
+    """
+    path, progress, hybrid = Path(script), Progress(), hybrid or server_url is not None
+    built_at = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    program, files = _read(path, progress)
+    with ExitStack() as stack:
+        stack.enter_context(_placed(path, program.script))
+        if not dry_run:  # a wrong --out fails at once, not after the work
+            assets, store = load_assets(), open_store(out)
+            found = claim_site(store)
+            if isinstance(store, FolderStore) and path.resolve().is_relative_to(store.root):
+                raise DashlakeError(f"The script is inside {out}, where it would be public: move it out")
+        warehouse = None
+        if any(node.is_spark_source for node in program.nodes):
+            with progress.step("Starting Spark"):
+                warehouse = stack.enter_context(_warehouse(path, spark, master, remote, conf))
+
+        refresh = Refresh(program, path, progress)
+        with progress.step("Planning"):
+            advice = advise(program.script, path, warehouse, hybrid=hybrid, sizes=refresh.sizes)
+        refresh.check(warehouse)
+        manifest = None
+        if not dry_run:
+            stage = stack.enter_context(open_stage(store))
+            refreshed = refresh.write(advice.extracts, warehouse, stage)
+            datasets = export(advice.extracts, warehouse, stage, progress, refreshed)
+            _check_budget(datasets, program, progress)
+            manifest = _manifest(program, advice, datasets, files, assets, stage, built_at)
+            manifest["hybrid"] = {"url": server_url or "./"} if hybrid else None
+            with progress.step("Drawing the first paint"):
+                _add_first_paint(manifest, program, path, advice, stage)
+            with progress.step("Publishing"):
+                publish(stage, manifest, assets, found)
+            refresh.save()
+    published, charts = published_of(advice, files, manifest), charts_of(advice, manifest)
+    version = manifest["version"] if manifest else None
+    return Report(str(out), dry_run, version, published, charts, progress.notes, progress.seconds, manifest)
+
+
+def _read(path: Path, progress: Progress) -> tuple[Program, dict[str, Path]]:
+    """The script and the files that it names, with every fault that needs no engine to find."""
+    script = parse_script(read_script_file(path))
+    for warning in (*script.errors, *secret_warnings(script)):
+        if warning.severity == "warning":
+            progress.note(warning.render(str(path), script.text))
+    _raise_all([error for error in script.errors if error.severity == "error"], path, script)
+    program = Program(script)
+    files, faults = local_files(program, path.resolve().parent)
+    _raise_all(faults, path, script)
+    for name, file in files.items():
+        if (size := file.stat().st_size) > _HOST_FILE_CAP:
+            progress.note(
+                f"{name} is {size_text(size)}; some hosts refuse a file over {size_text(_HOST_FILE_CAP)}"
+            )
+    return program, files
+
+
+@contextmanager
+def _warehouse(
+    path: Path,
+    spark: "SparkSession | None",
+    master: str | None,
+    remote: str | None,
+    conf: Mapping[str, str] | None,
+) -> Iterator["Warehouse"]:
+    from dashlake.spark.session import open_spark
+    from dashlake.spark.warehouse import Warehouse
+
+    with (
+        open_spark(spark, master, remote, conf) as session,
+        Warehouse(session, path.resolve().parent) as tables,
+    ):
+        yield tables
+
+
+def _check_budget(datasets: Mapping[str, Dataset], program: Program, progress: Progress) -> None:
+    """The advisor keeps to the budget by estimates, which a growing source can leave behind."""
+    size = sum(part["bytes"] for it in datasets.values() if it["kind"] == "rollup" for part in it["parts"])
+    if size > (budget := program.settings.rollup_budget):
+        progress.note(
+            f"The rollups came to {size_text(size)}, which is over rollup_budget ({size_text(budget)})"
+        )
+
+
+def _manifest(
+    program: Program,
+    advice: Advice,
+    datasets: dict[str, Dataset],
+    files: Mapping[str, Path],
+    assets: Assets,
+    stage: Stage,
+    built_at: str,
+) -> Manifest:
+    return {
+        "format_version": FORMAT_VERSION,
+        "version": "",
+        "built_at": built_at,
+        "title": program.settings.title,
+        "script": stage.put_data("script.dashql", public_text(program.script).encode()),
+        "first_paint": {},
+        "assets": assets.roles,
+        "files": {
+            name: {"path": stage.put_data(file.name, file), "bytes": file.stat().st_size}
+            for name, file in files.items()
+        },
+        "datasets": datasets,
+        "catalog": advice.catalog,
+        "hybrid": None,
+    }
+
+
+def _add_first_paint(manifest: Manifest, program: Program, path: Path, advice: Advice, stage: Stage) -> None:
+    paints, faults = paint_pages(program, public_text(program.script), manifest, stage, advice.answered_by)
+    _raise_all(faults, path, program.script)
+    for page, paint in paints.items():
+        manifest["first_paint"][page] = stage.put_data("paint.json", compact_json(paint))
+    manifest["version"] = version_of(manifest)
+
+
+def _raise_all(errors: Sequence[DashlakeError], path: Path, script: Script) -> None:
+    if errors:
+        raise ScriptErrors(list(errors), str(path), script.text)
+
+
+@contextmanager
+def _placed(path: Path, script: Script) -> Iterator[None]:
+    """An error that has a place in the script is shown at it."""
+    try:
+        yield
+    except DashlakeError as error:
+        if error.span is None:
+            raise
+        raise ScriptErrors([error], str(path), script.text) from error

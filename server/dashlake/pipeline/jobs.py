@@ -1,0 +1,48 @@
+"""Run a build's Spark jobs side by side, and stop them all when the build ends early."""
+
+import uuid
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+from pyspark import inheritable_thread_target
+from pyspark.sql import SparkSession
+
+T = TypeVar("T")
+_AT_ONCE = 4
+
+
+class Jobs:
+    def __init__(self, spark: SparkSession) -> None:
+        self._spark = spark
+        self._tag = f"dashlake-build-{uuid.uuid4().hex}"
+        self._pool = ThreadPoolExecutor(_AT_ONCE, thread_name_prefix="dashlake-job")
+        self._futures: list[Future[Any]] = []
+
+    def start(self, action: Callable[[], T]) -> Future[T]:
+        def tagged() -> T:
+            self._spark.addTag(self._tag)
+            return action()
+
+        # The jobs join the caller's job group and scheduler pool.
+        future: Future[T] = self._pool.submit(inheritable_thread_target(self._spark)(tagged))
+        self._futures.append(future)
+        return future
+
+    def stop(self) -> None:
+        """Returns once no task can still write to the stage."""
+        self._pool.shutdown(wait=False, cancel_futures=True)
+        while running := [future for future in self._futures if not future.done()]:
+            with suppress(Exception):  # a dead session ends its jobs by itself
+                self._spark.interruptTag(self._tag)
+            wait(running, timeout=0.5)
+
+
+@contextmanager
+def open_jobs(spark: SparkSession) -> Iterator[Jobs]:
+    jobs = Jobs(spark)
+    try:
+        yield jobs
+    finally:
+        jobs.stop()

@@ -1,0 +1,96 @@
+"""Three cross-filtered histograms: `dashlake build` beside PySpark that writes only their rollup.
+
+Ours also sizes the rollup, verifies it, draws the first paint and publishes the whole site. Each side has a
+2 GB driver, and is timed as a command and then on a session that is already warm.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import duckdb
+from tests.benchmarks import build_by_hand
+from tests.benchmarks.datasets import flights
+from tests.benchmarks.measure import Measurement, milliseconds, turns
+from tests.support.built import painted
+from tests.support.fixtures.browser import build_assets
+from tests.support.fixtures.sites import write_project
+
+from dashlake.pipeline.build import build
+from dashlake.spark.jvm import java_environment
+from dashlake.spark.session import open_spark
+
+BINS = {"delay": "floor(delay / 10) * 10", "hour": "hour(date)", "distance": "floor(distance / 100) * 100"}
+SCRIPT = """IMPORT raw FROM SPARK (path = 'flights.parquet');
+LOAD flights FROM raw;
+DECLARE pick AS SELECTION;
+""" + "".join(
+    f"VISUALIZE (SELECT {sql} AS x, count(*) AS n FROM flights WHERE main.pick GROUP BY 1)"
+    f" USING BAR CHART (name = '{name}', select = pick);\n"
+    for name, sql in BINS.items()
+)
+PEER = "hand-written PySpark"
+
+
+def run(repeats, scale):
+    build_assets()
+    os.environ.pop("SPARK_REMOTE", None)
+    with tempfile.TemporaryDirectory() as name:
+        folders = {f"{rows / 1e6:g}M rows": _project(Path(name), rows) for rows in (1e7 * scale, 1e8 * scale)}
+        cold = {
+            size: _compare(repeats, folder, _our_command, _their_command) for size, folder in folders.items()
+        }
+        with open_spark(conf={"spark.driver.memory": "2g"}) as spark:
+            sides = partial(_our_call, spark), partial(_their_call, spark)
+            _compare(3, next(iter(folders.values())), *sides)
+            warm = {size: _compare(repeats, folder, *sides) for size, folder in folders.items()}
+    small, large = folders
+    return [
+        *(Measurement(f"{size}, the command", "ms", *cold[size], PEER, at_most=1.5) for size in folders),
+        *(Measurement(f"{size}, a warm session", "ms", *warm[size], PEER) for size in folders),
+        Measurement(
+            f"{large}, the command", "ms", cold[large][0], cold[small][0], f"ours at {small}", at_most=11
+        ),
+        Measurement(f"{large}, warm", "ms", warm[large][0], warm[small][0], f"ours at {small}", at_most=11),
+    ]
+
+
+def _project(parent, rows):
+    return write_project(parent / f"{rows:.0f}", SCRIPT, {"flights.parquet": flights(rows)}).parent
+
+
+def _compare(repeats, folder, ours, theirs):
+    def timed(side, out):
+        shutil.rmtree(folder / out, ignore_errors=True)
+        return milliseconds(lambda: side(folder))
+
+    times = turns(repeats, {"ours": lambda: timed(ours, "site"), "theirs": lambda: timed(theirs, "rollup")})
+    for name, rows in painted(folder / "site").items():
+        expected = duckdb.sql(f"SELECT {name}, sum(count) FROM '{folder}/rollup/*.parquet' GROUP BY 1")
+        assert dict(rows) == dict(expected.fetchall())
+    return times["ours"], times["theirs"]
+
+
+def _our_command(folder):
+    command = [Path(sys.executable).with_name("dashlake"), "build", "board.dashql", "--out", "site"]
+    subprocess.run(
+        [*command, "--conf", "spark.driver.memory=2g"], cwd=folder, check=True, capture_output=True
+    )
+
+
+def _their_command(folder):
+    command = [sys.executable, build_by_hand.__file__, "flights.parquet", "rollup"]
+    environment = os.environ | java_environment(folder) | {"PYSPARK_PYTHON": sys.executable}
+    subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
+
+
+def _our_call(spark, folder):
+    build(folder / "board.dashql", folder / "site", spark=spark)
+
+
+def _their_call(spark, folder):
+    build_by_hand.write_rollup(spark, folder / "flights.parquet", folder / "rollup")
