@@ -88,9 +88,10 @@ def _read_component(cursor: Cursor, using: Using) -> None:
         modifiers.append(modifier)
     channel = cursor.token
     if cursor.take("X", "AXIS") or cursor.take("Y", "AXIS"):
-        first = cursor.index
+        if not cursor.at("("):
+            raise cursor.expected("the options of the axis, in parentheses")
+        span = cursor.span(cursor.index, cursor.closer[cursor.index] + 1)
         axis = read_options(cursor)
-        span = cursor.span(min(first, cursor.index - 1), cursor.index)
         using.shared.append(_nest(channel.text.lower(), _nest("axis", axis, span), span))
         if modifiers and using.forms:
             using.forms[-1] = replace(using.forms[-1], modifiers=(*using.forms[-1].modifiers, *modifiers))

@@ -29,16 +29,15 @@ IMPORT_KEYS = {
     "FILE": ("path",),
     "SPARK": ("table", "path", "format", "options", "query"),
 }
+_TYPING_KEYS = ("types", "date_format", "timestamp_format")
+_CELL_KEYS = ("header", "skip", "null", "decimal", "verbatim", *_TYPING_KEYS)
 FORMAT_KEYS = {
-    "CSV": (
-        *("delimiter", "quote", "header", "encoding", "skip", "decimal", "null"),
-        *("date_format", "timestamp_format", "types"),
-    ),
-    "JSON": ("jmespath", "encoding", "types", "date_format", "timestamp_format"),
-    "XLSX": ("sheet", "header", "skip", "null", "decimal", "types", "date_format", "timestamp_format"),
+    **dict.fromkeys(("CSV", "TSV"), ("delimiter", "quote", "escape", "encoding", *_CELL_KEYS)),
+    **dict.fromkeys(("JSON", "JSONL", "NDJSON"), ("jmespath", "encoding", *_TYPING_KEYS)),
+    "XLSX": ("sheet", *_CELL_KEYS),
     "PARQUET": (),
-    "TOPOJSON": ("feature",),
-    "GEOJSON": (),
+    "TOPOJSON": ("feature", "jmespath", "encoding"),
+    "GEOJSON": ("jmespath", "encoding"),
 }
 PUBLISH_KEYS = ("publish", "columns", "expose", "sort_by", "incremental", "row_filter", "min_group")
 LOAD_KEYS = (

@@ -1,4 +1,4 @@
-"""One statement from its tokens: SET, DECLARE, IMPORT, LOAD and PAGE here, the others in their own modules."""
+"""One statement from its tokens. SQL and VISUALIZE have their rules in modules of their own."""
 
 import re
 from collections.abc import Callable

@@ -35,9 +35,10 @@ def input_card(declare: Declare, page: str | None) -> InputCard:
     """An option that the engine must compute is None here; `computed_options` lists those."""
     options = declare.options
     default, low, high, step = (_constant_or_none(declare, key) for key in ("default", "min", "max", "step"))
-    if all(type(value) in (int, float) for value in (low, high)) and low > high:
+    numeric = is_number((element_type(declare.type) or (declare.type,))[0])
+    if numeric and low is not None and high is not None and float(low) > float(high):
         raise options.fault("min", 'at most "max"')
-    if type(step) in (int, float) and step <= 0:
+    if step is not None and (numeric or not isinstance(step, str)) and float(step) <= 0:
         raise options.fault("step", "above 0")
     return {
         "name": declare.name.text,

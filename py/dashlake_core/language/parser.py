@@ -1,5 +1,6 @@
 """Text to statements. An edit parses only the statements whose text it changed."""
 
+from bisect import bisect_left
 from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -49,6 +50,16 @@ def parse_script(text: str) -> Script:
     return Script(text, tuple(statements), tuple(errors))
 
 
+def syntax_errors(script: Script) -> list[DashlakeError]:
+    """The errors that cost a statement. A fault inside one that parsed is about an option's value."""
+    spans = [statement.span for statement in script.statements]
+    return [
+        error
+        for error in script.errors
+        if not any(span.start <= error.span.start < span.end for span in spans if error.span)
+    ]
+
+
 def statement_spans(text: str) -> list[Span]:
     """The stretches between semicolons that are not blank, after any byte order mark."""
     spans = []
@@ -82,13 +93,18 @@ def parse_statement(text: str) -> Parsed:
 def _keyword_starts(cursor: Cursor) -> frozenset[int]:
     """A keyword may also be a column or an alias, whose case shows in the result; the trees tell which."""
     starts = {cursor.tokens[index].start for index in cursor.grammar_words}
+    token_starts = [token.start for token in cursor.tokens]
     for sql in cursor.parsed:
-        names = {node.name for node in sql.tree.find_all(exp.Identifier, exp.Anonymous, exp.Literal)}
-        starts.update(
-            sql.span.start + token.start
-            for token in tokenize(sql.text)
-            if token.keyword in SQL_KEYWORDS and token.text not in names
-        )
+        names = {node.name for node in sql.tree.find_all(exp.Identifier, exp.Anonymous)}
+        for index in range(
+            bisect_left(token_starts, sql.span.start), bisect_left(token_starts, sql.span.end)
+        ):
+            if cursor.keywords[index] in SQL_KEYWORDS and cursor.tokens[index].text not in names:
+                is_label = (
+                    cursor.keywords[index + 1] in (":", ":=", "=>") or cursor.keywords[index - 1] == "."
+                )
+                if not is_label and cursor.keywords[index - 2] != "EXTRACT":
+                    starts.add(token_starts[index])
     return frozenset(starts)
 
 

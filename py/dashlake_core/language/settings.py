@@ -11,7 +11,7 @@ from dashlake_core.language.switches import SWITCHES
 from dashlake_core.language.syntax import Set, Statement
 from dashlake_core.protocol import Json
 
-THEME_KEYS = ("colors", "accent", "background", "font", "logo", "mode")
+THEME_KEYS = ("colors", "accent", "background", "surface", "text", "font", "logo", "mode")
 
 
 @dataclass(frozen=True)
@@ -110,3 +110,4 @@ _READERS: dict[str, Callable[[Options, str], Any]] = {
     "memory_budget": Options.size,
     "optimize": _disabled,
 }
+SETTING_KEYS = tuple(_READERS)

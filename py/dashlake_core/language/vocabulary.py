@@ -1,0 +1,44 @@
+"""The words that an editor can offer, taken from the tables that the parser and the checks use."""
+
+import json
+import pkgutil
+
+from dashlake_core.language.chart_grammar import CARD_KEYS, KINDS, MODIFIERS
+from dashlake_core.language.checks import FORMAT_KEYS, IMPORT_KEYS, INPUT_KEYS, LOAD_KEYS, TABLE_KEYS
+from dashlake_core.language.grammar import CONTROLS
+from dashlake_core.language.settings import SETTING_KEYS, THEME_KEYS
+from dashlake_core.language.switches import SWITCHES
+from dashlake_core.protocol import Json
+
+_FORM_KEYS = {
+    "TABLE": ("columns",),
+    "VALUE": ("value", "compare", "better"),
+    "MARKDOWN": ("text",),
+    "PIVOT": ("rows", "columns", "values", "totals"),
+    "MAP": ("shapes", "key", "color"),
+}
+
+
+def vocabulary() -> dict[str, Json]:
+    """`vega` is a graph: each node maps its keys to the index of their own node, and the root comes first."""
+    position = ("row", "column", "width", "height")
+    return {
+        "using": {
+            "VISUALIZE": [*KINDS, *MODIFIERS],
+            "DECLARE": list(CONTROLS),
+            "LOAD": list(FORMAT_KEYS),
+        },
+        "options": {
+            "SET": list(SETTING_KEYS),
+            "DECLARE": list(INPUT_KEYS),
+            "LOAD": list(LOAD_KEYS),
+            "CREATE": list(TABLE_KEYS),
+            "PAGE": ["title"],
+            "ASSERT": ["message"],
+            "VISUALIZE": list(CARD_KEYS),
+        },
+        "methods": {method: list(keys) for method, keys in IMPORT_KEYS.items()},
+        "forms": {form: list(keys) for form, keys in _FORM_KEYS.items()},
+        "nested": {"optimize": list(SWITCHES), "theme": list(THEME_KEYS), "position": list(position)},
+        "vega": json.loads(pkgutil.get_data("dashlake_core.charts", "vega_lite_keys.json") or b"[]"),
+    }

@@ -1,0 +1,168 @@
+"""The Spark side of `dashlake dev`: builds in the background, on one session, only what is not there yet.
+
+It runs the advisor and the export of `dashlake build`. It has no first paint to draw and nothing to publish,
+and a statement with a fault is left out where a build would stop.
+"""
+
+import logging
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dashlake.pipeline.advise import advise
+from dashlake.pipeline.export import export_to_folder
+from dashlake.pipeline.extract import Advice, Extract
+from dashlake_core.catalog import Catalog
+from dashlake_core.errors import DashlakeError, ScriptErrors
+from dashlake_core.language.syntax import Create, Load, Script
+from dashlake_core.manifest import Dataset
+from dashlake_core.workflow.program import Program
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+    from dashlake.spark.warehouse import Warehouse
+
+Definitions = Mapping[str, tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class Built:
+    catalog: Catalog = field(default_factory=lambda: {"tables": {}, "rollups": [], "answers": []})
+    datasets: dict[str, Dataset] = field(default_factory=dict)
+    definitions: Definitions = field(default_factory=dict)
+    at: str = field(default_factory=lambda: datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"))
+
+    def catalog_for(self, program: Program) -> Catalog:
+        """Without each table that the script now defines otherwise, since its old numbers would be wrong."""
+        now = definitions_of(program)
+        stale = {name for name in self.catalog["tables"] if now.get(name) != self.definitions.get(name)}
+        return {
+            **self.catalog,
+            "tables": {name: table for name, table in self.catalog["tables"].items() if name not in stale},
+            "rollups": [rollup for rollup in self.catalog["rollups"] if not stale & set(rollup["tables"])],
+            "answers": [] if stale else self.catalog["answers"],
+        }
+
+
+def definitions_of(program: Program) -> Definitions:
+    """For each table, all of the script that decides its rows and what of them may be exported."""
+    definitions: dict[str, tuple[str, ...]] = {}
+    for node in program.nodes:
+        if isinstance(node.statement, Load | Create):
+            name = node.name.lower()
+            parts = [
+                part.fingerprint
+                for each in node.closure()
+                for part in (each.statement, each.imported)
+                if part
+            ]
+            definitions[name] = (*definitions.get(name, ()), program.settings.time_zone, *parts)
+    return definitions
+
+
+class Builder:
+    """`request` returns at once. Read `built`, `faults` and `busy` from any thread."""
+
+    def __init__(self, path: Path, folder: Path, spark: "SparkSession | None" = None) -> None:
+        self.built = Built()
+        self.faults: tuple[str, list[DashlakeError]] = ("", [])  # with the text that they are placed in
+        self._path, self._folder = path, folder
+        self._given, self._spark = spark, spark
+        self._resources = ExitStack()
+        self._worker = ThreadPoolExecutor(1, "dashlake-build")
+        self._last = self._worker.submit(lambda: None)
+        self._wanted: str | None = None
+        self._stale = False
+        self._exported: dict[str, dict[str, Dataset]] = {}
+
+    @property
+    def busy(self) -> bool:
+        return not self._last.done()
+
+    def request(self, program: Program, fresh: bool = False) -> None:
+        """With `fresh`, the sources may have changed, so nothing is reused."""
+        on_spark = any(node.is_spark_source for node in program.nodes)
+        if on_spark and (fresh or program.script.text != self._wanted):
+            self._wanted = program.script.text
+            self._stale |= fresh
+            superseded, self._last = self._last, self._worker.submit(self._run, program)
+            superseded.cancel()
+
+    def close(self) -> None:
+        self._worker.shutdown(wait=False, cancel_futures=True)
+        self._resources.close()  # this ends a job that is under way
+
+    def _run(self, program: Program) -> None:
+        from dashlake.spark.failures import SparkLost
+
+        faults: list[DashlakeError] = []
+        try:
+            self.built = self._build(program, faults)
+        except DashlakeError as error:
+            faults += error.errors if isinstance(error, ScriptErrors) else [error]
+            if isinstance(error, SparkLost):
+                self._resources.close()
+                self._spark = self._given
+        except Exception as error:
+            logging.getLogger(__name__).exception("The build failed")
+            faults.append(DashlakeError(f"The build failed: {error}"))
+        self.faults = (program.script.text, faults)
+
+    def _build(self, program: Program, faults: list[DashlakeError]) -> Built:
+        from dashlake.spark.session import open_spark
+        from dashlake.spark.warehouse import Warehouse
+
+        if self._stale:
+            self._stale, self._exported = False, {}
+        self._spark = self._spark or self._resources.enter_context(open_spark())
+        script = program.script
+        with open_spark(self._spark) as spark:
+            while True:
+                warehouse = Warehouse(spark, self._path.parent)
+                try:
+                    advice = advise(script, self._path, warehouse, hybrid=False)
+                    break
+                except ScriptErrors as errors:
+                    rest = _without(script, errors.errors)
+                    if len(rest.statements) == len(script.statements):
+                        raise
+                    # Later rounds find only what follows from the statements left out.
+                    faults += errors.errors if script is program.script else []
+                    script = rest
+            definitions = definitions_of(program)
+            return Built(advice.catalog, self._export(advice, warehouse, definitions), definitions)
+
+    def _export(self, advice: Advice, warehouse: "Warehouse", definitions: Definitions) -> dict[str, Dataset]:
+        keys = {extract.id: _key(extract, definitions) for extract in advice.extracts}
+        kept = {name: self._exported[key] for name, key in keys.items() if key in self._exported}
+        missing = [
+            # An extract cannot be derived from one that is not exported with it, unless it has no other way.
+            replace(extract, derived=None) if extract.derived and extract.derived[0] in kept else extract
+            for extract in advice.extracts
+            if extract.id not in kept
+        ]
+        if any(extract.sql is None and extract.data is None and not extract.derived for extract in missing):
+            kept, missing = {}, list(advice.extracts)
+        new = export_to_folder(missing, warehouse, self._folder) if missing else {}
+        for extract in missing:
+            names = (extract.id, *new[extract.id]["domains"].values())
+            kept[extract.id] = {name: new[name] for name in names}
+            if extract.data is None:
+                self._exported[keys[extract.id]] = kept[extract.id]
+        return {name: dataset for group in kept.values() for name, dataset in group.items()}
+
+
+def _key(extract: Extract, definitions: Definitions) -> str:
+    tables = [definitions.get(table.lower()) for table in extract.tables]
+    return repr((extract.id, extract.sql or extract.derived, extract.columns, extract.data is None, tables))
+
+
+def _without(script: Script, errors: list[DashlakeError]) -> Script:
+    places = [error.span.start for error in errors if error.span and error.severity == "error"]
+    kept = [s for s in script.statements if not any(s.span.start <= place <= s.span.end for place in places)]
+    return Script(script.text, tuple(kept), ())

@@ -1,0 +1,112 @@
+"""The studio under `dashlake dev`."""
+
+import threading
+
+import pyarrow as pa
+import pytest
+from playwright.sync_api import expect
+from tests.support.authoring import StudioPage
+from tests.support.fixtures.sites import write_project
+from tests.support.viewing import assert_rows
+
+from dashlake.api import dev_builds
+from dashlake.api.dev import dev_app
+from dashlake.api.static import running
+
+pytestmark = [pytest.mark.browser, pytest.mark.spark]
+
+SCRIPT = """\
+SET title = 'Orders';
+IMPORT raw FROM SPARK (path = 'orders.parquet');
+LOAD orders FROM raw;
+DECLARE shop AS VARCHAR;
+VISUALIZE (SELECT region, count(*) AS n FROM orders WHERE matches(store, main.shop) GROUP BY 1) USING BAR;
+-- the end"""
+ORDERS = pa.table(
+    {"region": ["n", "n", "s"], "store": ["a", "b", "a"], "item": ["x", "y", "y"], "cost": [1, 2, 4]}
+)
+
+
+@pytest.fixture(scope="module")
+def script(tmp_path_factory):
+    files = {"orders.parquet": ORDERS, "first.parquet": ORDERS.slice(0, 1)}
+    return write_project(tmp_path_factory.mktemp("dev"), SCRIPT, files)
+
+
+@pytest.fixture(scope="module")
+def shared_studio(script, spark, assets, open_module_page):
+    with dev_app(script, spark) as app, running(app) as url:
+        page = open_module_page(url)
+        yield StudioPage(page).ready()
+        page.close()
+
+
+@pytest.fixture
+def studio(shared_studio):
+    shared_studio.set(SCRIPT)
+    yield shared_studio
+    assert shared_studio.page.errors == []
+
+
+def test_edits_are_saved_and_outside_edits_come_in(studio, script):
+    assert_rows(studio.rows("viz1"), [["n", 2], ["s", 1]])
+    studio.type_at_end(", at last")
+    studio.call("idle")
+    assert script.read_text() == f"{SCRIPT}, at last"
+
+    script.write_text(script.read_text().replace("'Orders'", "'From outside'"))
+    expect(studio.page.get_by_role("heading", level=1)).to_have_text("From outside", timeout=30_000)
+    studio.page.keyboard.type("!")
+    assert studio.text().endswith("the end, at last!")
+
+
+def test_edits_on_both_sides_while_the_server_is_away_lose_nothing(studio, script):
+    page = studio.page
+    page.route("**/dev/**", lambda route: route.abort())
+    studio.set(SCRIPT.replace("'Orders'", "'Mine'") + ", typed")
+    expect(page.get_by_role("banner")).to_contain_text("Not saved")
+    script.write_text(
+        SCRIPT.replace("'Orders'", "'Theirs'").replace("AS VARCHAR", "AS VARCHAR (label = 'Shop')")
+    )
+
+    page.unroute("**/dev/**")
+    expect(page.get_by_text("Both versions are in the script")).to_be_visible(timeout=30_000)
+    merged = studio.text()
+    assert merged == script.read_text()
+    assert merged.startswith("SET title = 'Mine';\n-- CONFLICT")
+    assert all(
+        part in merged for part in ("\n-- SET title = 'Theirs';", "(label = 'Shop')", "the end, typed")
+    )
+    page.get_by_role("button", name="Dismiss").click()
+
+
+def test_a_new_rollup_is_built_while_the_rest_stays_live(studio, monkeypatch):
+    proceed, export = threading.Event(), dev_builds.export_to_folder
+    monkeypatch.setattr(dev_builds, "export_to_folder", lambda *all: proceed.wait(60) and export(*all))
+    page = studio.page
+    added = "\nVISUALIZE (SELECT item, max(cost) FROM orders GROUP BY 1) USING BAR (name = 'costs');"
+    studio.call("setScript", SCRIPT + added)
+    expect(page.locator('[data-statement="building"]')).to_contain_text("costs", timeout=30_000)
+    try:
+        studio.call("setInput", "shop", "b")
+        page.wait_for_function("dashlake.drawn('viz1').then(({rows}) => rows.length === 1)")
+        assert studio.call("data", "viz1")["rows"] == [["n", 1]]
+    finally:
+        proceed.set()
+    assert studio.rows("costs") == [["x", 1], ["y", 4]]
+    studio.call("setInput", "shop", None)
+
+
+def test_another_source_is_not_answered_from_the_old_one(studio):
+    studio.set(SCRIPT.replace("orders.parquet", "first.parquet"))
+    assert studio.rows("viz1") == [["n", 1]]
+
+
+def test_a_dropped_file_lands_beside_the_script(studio, script):
+    studio.set(f"{SCRIPT}\n")
+    studio.drop("goals.csv", "team,goal\na,1\n")
+    assert studio.rows("viz2") == [["a", 1]]
+    assert "IMPORT goals_file FROM 'data/goals.csv';" in script.read_text()
+
+    (script.parent / "data" / "goals.csv").write_text("team,goal\nchanged,2\n")
+    expect(studio.card("viz2")).to_contain_text("changed", timeout=30_000)

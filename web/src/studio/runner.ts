@@ -1,0 +1,83 @@
+import { batch, signal } from "@preact/signals";
+import type { Client } from "../../../wasm/src/client";
+import type { Diagnostic, StatementEvent, TableInfo } from "../../../wasm/src/generated/protocol";
+import type { Snapshot } from "./editor";
+
+const TYPING_PAUSE_MS = 200;
+
+/** Hands the editor's text to the session, one version at a time, and keeps what the session says of it. */
+export class Runner {
+  /** The last text that was checked, which may be broken. */
+  readonly checked = signal<{ snapshot: Snapshot; diagnostics: Diagnostic[] } | null>(null);
+  /** The last good text, which the board shows. */
+  readonly live = signal<{ snapshot: Snapshot; statements: StatementEvent[] } | null>(null);
+  tables: TableInfo[] = [];
+
+  private queue: Promise<void> = Promise.resolve();
+  private endPause?: () => void;
+  private turns = 0;
+  private arriving?: StatementEvent[];
+
+  constructor(
+    private readonly client: Client,
+    private readonly snapshot: () => Snapshot,
+    private readonly mayRun: (text: string) => Promise<boolean>,
+  ) {
+    client.subscribe((event) => {
+      if (event.type !== "statement") return;
+      if (this.arriving) this.arriving.push(event);
+      else this.update([event]);
+    });
+  }
+
+  /** Resolves once the session has this text or a later one. `typing` waits for a pause first. */
+  run(typing = false): Promise<void> {
+    this.endPause?.();
+    const turn = ++this.turns;
+    const pause = new Promise<void>((resolve) => {
+      this.endPause = resolve;
+      setTimeout(resolve, typing ? TYPING_PAUSE_MS : 0);
+    });
+    const sent = Promise.all([this.queue, pause]).then(() => (turn === this.turns ? this.send() : undefined));
+    this.queue = sent.catch(() => {});
+    return sent;
+  }
+
+  /** For completion, which can do without while the session is busy. */
+  async learnTables(): Promise<void> {
+    await this.client.idle();
+    this.tables = await this.client.tables();
+  }
+
+  private async send(): Promise<void> {
+    const snapshot = this.snapshot();
+    if (!(await this.mayRun(snapshot.text))) return;
+    // Until the session answers, it is not known which text these events are about.
+    const events: StatementEvent[] = [];
+    this.arriving = events;
+    try {
+      const diagnostics = await this.client.setScript(snapshot.text);
+      const [running, spans] = await Promise.all([
+        this.client.script(),
+        this.client.language<[number, number][]>("outline", snapshot.text),
+      ]);
+      batch(() => {
+        this.checked.value = { snapshot, diagnostics };
+        if (running !== snapshot.text) return this.update(events);
+        this.live.value = { snapshot, statements: [] };
+        this.update(
+          events.filter(({ index, start, end }) => spans[index]?.[0] === start && spans[index][1] === end),
+        );
+      });
+    } finally {
+      this.arriving = undefined;
+    }
+  }
+
+  private update(events: StatementEvent[]): void {
+    const live = this.live.value;
+    if (!live) return;
+    const statements = new Map([...live.statements, ...events].map((event) => [event.index, event]));
+    this.live.value = { ...live, statements: [...statements.values()] };
+  }
+}
