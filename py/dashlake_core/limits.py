@@ -5,19 +5,21 @@ MIB = 1024 * KIB
 GIB = 1024 * MIB
 
 # Scripts
-SCRIPT_BYTES = 1 * MIB
+SCRIPT_BYTES = 1_000_000
 SCRIPT_NESTING = 100
 
 # Files that are parsed whole, after any gzip or zip. Parquet is read in slices, so its size has no limit.
-CSV_BYTES = 2 * GIB
+CSV_BYTES = 1 * GIB
 JSON_BYTES = 256 * MIB
 XLSX_BYTES = 100 * MIB
-XLSX_CELLS = 20_000_000
+CELLS = 50_000_000  # rows times columns, of a worksheet or of JSON records
 CSV_ROW_BYTES = 16 * MIB
 COLUMNS = 4096
 JSON_NESTING = 100
 EXPANDED_BYTES = 1 * GIB  # of one gzip stream or zip member, or of all the parts of a workbook
 ZIP_MEMBERS = 10_000
+MAP_POINTS = 10_000_000  # of a TopoJSON object, once its shared arcs are written out
+SPARK_SMALL_FILE_BYTES = 64 * MIB  # up to this, one local CSV or JSON file is parsed before Spark gets it
 
 # Sites
 MANIFEST_BYTES = 64 * MIB

@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Literal
+from urllib.parse import unquote
 
 from sqlglot import exp
 
@@ -17,7 +18,7 @@ from dashlake_core.language.suggest import did_you_mean
 from dashlake_core.language.syntax import Import, Load
 
 _FORMATS = {"parquet": "parquet", "pq": "parquet", "orc": "orc", "csv": "csv", "tsv": "csv", "txt": "csv"}
-_FORMATS |= {"json": "json", "jsonl": "json", "ndjson": "json"}
+_FORMATS |= {"json": "json", "jsonl": "json", "ndjson": "json", "xlsx": "xlsx", "zip": "zip"}
 _KINDS: tuple[Literal["table", "query", "path"], ...] = ("table", "query", "path")
 
 
@@ -30,6 +31,12 @@ class Origin:
     files: tuple[Path, ...]  # the data files, where this machine has them
     span: Span
     hidden: tuple[str, ...]  # what env() gave, which no message may show
+
+    def redacted(self, message: str) -> str:
+        """A message about the file may name it, and `env()` may have given that name."""
+        for secret in filter(None, [*self.hidden, *map(os.path.basename, self.hidden)]):
+            message = message.replace(secret, "***")
+        return message
 
     @property
     def digest(self) -> str:
@@ -64,6 +71,18 @@ def origin_of(load: Load, imported: Import, script_dir: Path) -> Origin:
             format_name or _format_of(files[0].name if files else text) or _format_of(text) or "parquet"
         )
     return Origin(kind, text, format_name and format_name.lower(), options, files, span, tuple(hidden))
+
+
+def spark_path(origin: Origin) -> str:
+    """A path that is on this machine stays so where the cluster's default file system is another."""
+    if not os.path.isabs(origin.text):
+        return origin.text
+    return exact_path(Path(origin.text).as_uri()) if os.path.exists(origin.text) else f"file:{origin.text}"
+
+
+def exact_path(url: str) -> str:
+    """A file's URL as Spark's readers want it: not percent-encoded, and with no wildcards."""
+    return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", unquote(url))
 
 
 def _flattened(options: Options, prefix: str = "") -> list[tuple[str, Value, Span]]:

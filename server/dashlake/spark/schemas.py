@@ -8,6 +8,7 @@ import duckdb
 from pyspark.sql import types as spark
 
 from dashlake.spark.origin import Origin, origin_of
+from dashlake.spark.text_files import is_small_file, parse_small_file
 from dashlake_core.errors import DashlakeError
 from dashlake_core.language.sql import quote
 from dashlake_core.language.syntax import Import, Load
@@ -25,16 +26,18 @@ _RENAMED = {
 
 def source_columns(load: Load, imported: Import, script_dir: Path) -> list[Column] | None:
     """Without a JVM, where the files are on this machine. None when only Spark can tell."""
-    return local_columns(origin_of(load, imported, script_dir), load)
+    origin = origin_of(load, imported, script_dir)
+    return parse_small_file(origin, load)[0] if is_small_file(origin) else parquet_columns(origin)
 
 
-def local_columns(origin: Origin, load: Load) -> list[Column] | None:
+def parquet_columns(origin: Origin) -> list[Column] | None:
+    """The types that DuckDB itself reads, for Parquet on this machine."""
     if not origin.files or origin.format != "parquet" or origin.options:
         return None
-    return with_partitions(_parquet_columns(origin), origin)
+    return _with_partitions(_stored_columns(origin), origin)
 
 
-def with_partitions(columns: list[Column], origin: Origin) -> list[Column]:
+def _with_partitions(columns: list[Column], origin: Origin) -> list[Column]:
     """Add a column for each `key=value` folder below the source's own, typed as DuckDB would."""
     values: dict[str, set[str]] = {}
     for file in origin.files:
@@ -60,7 +63,7 @@ def _partition_type(values: set[str]) -> str:
     return next(fitting, "VARCHAR") if present else "VARCHAR"
 
 
-def _parquet_columns(origin: Origin) -> list[Column]:
+def _stored_columns(origin: Origin) -> list[Column]:
     paths = [re.sub(r"[*?\[]", r"[\g<0>]", str(file)) for file in origin.files]
     query = "DESCRIBE FROM read_parquet(?, union_by_name = true, hive_partitioning = false)"
     try:

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from pyspark.sql import DataFrame, SparkSession
@@ -11,8 +12,10 @@ from pyspark.sql import functions as f
 
 from dashlake.spark.dialect.binder import Binder
 from dashlake.spark.dialect.types import identifier
-from dashlake.spark.origin import Origin
-from dashlake.spark.schemas import duckdb_type, local_columns
+from dashlake.spark.origin import Origin, exact_path, spark_path
+from dashlake.spark.schemas import duckdb_type, parquet_columns
+from dashlake.spark.text_files import Describe, is_small_file, parse_small_file, split_csv, split_json
+from dashlake.spark.transport import as_frame
 from dashlake_core.language.syntax import Load
 from dashlake_core.protocol import Column
 
@@ -41,23 +44,29 @@ class Source:
     raw: DataFrame
     has_files: bool = False
     snapshot: str | None = None
-    convert: Callable[[DataFrame], DataFrame] = lambda frame: frame  # from `raw` to `columns`
+    describe: Describe | None = None  # for text that has yet to be typed
 
     def frame(self, files: Sequence[str] | None = None) -> DataFrame:
         if files is None:
-            return self.convert(self.raw)
+            return self.raw
         # Spark tests this on the listing, and opens no other file.
         path = f.regexp_replace("_metadata.file_path", "^file:/+", "file:///")
-        return self.convert(self.raw.where(path.isin(list(files))))
+        return self.raw.where(path.isin(list(files)))
 
 
-def read_source(spark: SparkSession, origin: Origin, load: Load, binder: Binder) -> Source:
+def read_source(spark: SparkSession, origin: Origin, load: Load, binder: Binder, scratch: Path) -> Source:
     if origin.kind == "query":
         return _inferred(spark.sql(origin.text))
     if origin.kind == "table":
         return _table(spark, origin)
+    if is_small_file(origin):
+        return _parsed_here(spark, origin, load, scratch)
+    if origin.format in ("csv", "json"):
+        split = split_csv if origin.format == "csv" else split_json
+        frame, describe = split(spark, origin, spark_path(origin), load)
+        return replace(_inferred(frame, has_files=True), describe=describe)
     reader = spark.read.format(origin.format or "parquet").options(**origin.options)
-    if columns := local_columns(origin, load):
+    if columns := parquet_columns(origin):
         pairs = [pair for pair in zip(columns, binder.types(columns), strict=True) if pair[1].carried]
         schema = ", ".join(f"{identifier(column['name'])} {kind.spark}" for column, kind in pairs)
         return Source(columns, reader.schema(schema).load(spark_path(origin)), has_files=True)
@@ -69,13 +78,10 @@ def read_source(spark: SparkSession, origin: Origin, load: Load, binder: Binder)
     return _inferred(reader.load(spark_path(origin)), has_files=origin.format in _FILE_FORMATS)
 
 
-def spark_path(origin: Origin) -> str:
-    """A path that is on this machine stays so where the cluster's default file system is another."""
-    if not os.path.isabs(origin.text):
-        return origin.text
-    return "file:" + (
-        re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", origin.text) if os.path.exists(origin.text) else origin.text
-    )
+def _parsed_here(spark: SparkSession, origin: Origin, load: Load, scratch: Path) -> Source:
+    status = origin.files[0].stat()
+    columns, rows = parse_small_file(origin, load)
+    return Source(columns, as_frame(spark, rows, scratch), snapshot=f"{status.st_size}-{status.st_mtime_ns}")
 
 
 def list_files(spark: SparkSession, frame: DataFrame) -> tuple[SourceFile, ...]:
@@ -87,8 +93,7 @@ def list_files(spark: SparkSession, frame: DataFrame) -> tuple[SourceFile, ...]:
             SourceFile(url, found.st_size, found.st_mtime_ns)
             for url, found in zip(urls, map(os.stat, paths), strict=True)
         )
-    escaped = [re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", unquote(url)) for url in urls]
-    listing = spark.read.format("binaryFile").load(escaped)
+    listing = spark.read.format("binaryFile").load([exact_path(url) for url in urls])
     rows = listing.selectExpr("_metadata.file_path", "length", "unix_micros(modificationTime)").collect()
     return tuple(
         SourceFile(re.sub("^file:/+", "file:///", url), size, time * 1000) for url, size, time in sorted(rows)

@@ -1,17 +1,38 @@
 """Values on their way into a Spark view, and out again as DuckDB's Arrow types."""
 
+import uuid
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
-from pyspark.sql import types as spark
+import pyarrow.parquet as pq
+from pyspark.errors import AnalysisException
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import DataType, DayTimeIntervalType, StringType, YearMonthIntervalType
 
 from dashlake.spark.dialect.terms import DAY
 from dashlake.spark.dialect.types import Type
+from dashlake.spark.origin import exact_path
 from dashlake_core.protocol import Column
 
 _INTERVAL = np.dtype([("months", "<i4"), ("days", "<i4"), ("nanos", "<i8")])
+
+
+def as_frame(spark: SparkSession, rows: pa.Table, scratch: Path) -> DataFrame:
+    """Rows from DuckDB. A Spark on this machine scans them from Parquet, far quicker than from its own plan."""
+    counted = (pa.timestamp("ns"), pa.time64("us"))
+    columns = [column.cast(pa.int64()) if column.type in counted else column for column in rows.columns]
+    rows = pa.table(columns, names=[f"f{index}" for index in range(len(columns))])
+    if (spark.conf.get("spark.master", None) or "").startswith("local"):
+        path = scratch / f"{uuid.uuid4().hex}.parquet"
+        pq.write_table(rows, path, row_group_size=100_000)
+        with suppress(AnalysisException):  # behind Spark Connect, "local" may be another machine
+            frame = spark.read.parquet(exact_path(path.as_uri()))
+            if frame.columns:
+                return frame
+    return spark.createDataFrame(rows)
 
 
 def as_view(frame: DataFrame, columns: Sequence[Column], types: Sequence[Type]) -> DataFrame:
@@ -21,21 +42,22 @@ def as_view(frame: DataFrame, columns: Sequence[Column], types: Sequence[Type]) 
     by_name = all(
         column["name"].lower() in names for column, kind in zip(columns, types, strict=True) if kind.carried
     )
+    in_order = names == [f"f{index}" for index in range(len(columns))]
     selected = []
     for index, (column, kind) in enumerate(zip(columns, types, strict=True)):
         if kind.carried:
-            at = names.index(column["name"].lower()) if by_name else index
+            at = names.index(column["name"].lower()) if by_name and not in_order else index
             selected.append(f"{_carried(f'f{at}', fields[at].dataType, kind)} AS s{index}")
     return frame.toDF(*(f"f{index}" for index in range(len(fields)))).selectExpr(*selected)
 
 
-def _carried(name: str, stored: spark.DataType, kind: Type) -> str:
-    if isinstance(stored, spark.DayTimeIntervalType):
+def _carried(name: str, stored: DataType, kind: Type) -> str:
+    if isinstance(stored, DayTimeIntervalType):
         total = f"bigint(CAST(CAST({name} AS INTERVAL DAY TO SECOND) AS DECIMAL(25,6)) * 1000000)"
         name = f"IF({name} IS NULL, NULL, struct(0, {total} div {DAY}L, {total} % {DAY}L))"
-    elif isinstance(stored, spark.YearMonthIntervalType):
+    elif isinstance(stored, YearMonthIntervalType):
         name = f"IF({name} IS NULL, NULL, struct(int(CAST({name} AS INTERVAL MONTH)), 0, 0))"
-    elif kind.id == "INTERVAL" and isinstance(stored, spark.StringType):  # from `storable`
+    elif kind.id == "INTERVAL" and isinstance(stored, StringType):  # from `storable`
         fields = ", ".join(f"split_part({name}, ' ', {word})" for word in (1, 3, 5))
         name = f"IF({name} IS NULL, NULL, struct({fields}))"
     elif kind.family in ("float", "double"):

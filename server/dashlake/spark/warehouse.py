@@ -1,14 +1,17 @@
 """A script's Spark tables, queried in DuckDB's SQL and with DuckDB's meaning."""
 
 import copy
+import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
+from dashlake.native.results import to_result
 from dashlake.spark.dialect.binder import Binder
 from dashlake.spark.dialect.operators import spark_sql
 from dashlake.spark.dialect.relation import Translation
@@ -16,10 +19,18 @@ from dashlake.spark.failures import Refused, reported
 from dashlake.spark.lookups import Lookups
 from dashlake.spark.origin import origin_of
 from dashlake.spark.sources import Pin, Source, list_files, read_source
+from dashlake.spark.text_files import load_options, typing_sql
 from dashlake.spark.transport import as_view, conformed, storable, streamed
 from dashlake_core.errors import DashlakeError
+from dashlake_core.language.sql import quote
 from dashlake_core.language.syntax import Import, Load
-from dashlake_core.protocol import Column
+from dashlake_core.protocol import Column, Result
+
+
+class _Loaded(NamedTuple):
+    source: Source
+    view: str  # of its files, before any text is typed
+    origin: str
 
 
 class Warehouse:
@@ -32,8 +43,8 @@ class Warehouse:
         self._prefix = f"dashlake_{uuid.uuid4().hex[:12]}_"
         self._binder = Binder()
         self._views: dict[str, str] = {}  # by table, in lower case
-        self._sources: dict[str, Source] = {}
-        self._origins: dict[str, str] = {}
+        self._sources: dict[str, _Loaded] = {}
+        self._scratch = tempfile.TemporaryDirectory(prefix="dashlake-sources-")
         self._pins: dict[str, Pin] = {}
         self._derived: list[tuple[str, str]] = []  # each view with its Spark SQL, in order
         self._created: list[str] = []
@@ -46,6 +57,7 @@ class Warehouse:
         self.close()
 
     def close(self) -> None:
+        self._scratch.cleanup()
         with suppress(Exception):  # they went with the session, if that has died
             self.lookups.close()
             while self._created:
@@ -56,17 +68,21 @@ class Warehouse:
         return reported(doing, hidden=self._hidden)
 
     def add_source(self, load: Load, imported: Import) -> list[Column]:
-        origin = origin_of(load, imported, self._script_dir)
+        origin, name = origin_of(load, imported, self._script_dir), load.name.key
         self._hidden += origin.hidden
         try:
             with reported(f"Spark cannot read {imported.name.text}", origin.span, self._hidden):
-                source = read_source(self.spark, origin, load, self._binder)
-                self.add_frame(load.name.text, source.frame(), source.columns)
+                source = read_source(self.spark, origin, load, self._binder, Path(self._scratch.name))
+                self.add_frame(name, source.frame(), source.columns)
+            loaded, columns = _Loaded(source, self._views[name], origin.digest), source.columns
+            if source.describe:
+                fields = ", ".join(f"#{index + 1} AS c{index}" for index in range(len(columns)))
+                text = source.describe(f"(SELECT {fields} FROM {quote(name)})", columns)
+                columns = self.define(name, typing_sql(text, load_options(origin, load), self._result))
         except DashlakeError as error:
             raise error.at(origin.span) from None
-        self._sources[load.name.key] = source
-        self._origins[load.name.key] = origin.digest
-        return source.columns
+        self._sources[name] = loaded
+        return columns
 
     def add_frame(self, name: str, frame: DataFrame, columns: Sequence[Column]) -> None:
         """The frame has these columns, by name or else by position."""
@@ -120,12 +136,10 @@ class Warehouse:
         """The files or the snapshot that every query on this table reads."""
         key = name.lower()
         if key in self._sources and key not in self._pins:
-            source = self._sources[key]
+            source, view, origin = self._sources[key]
             with self.reporting():
-                files = (
-                    list_files(self.spark, self.spark.table(self._views[key])) if source.has_files else None
-                )
-            self._pins[key] = Pin(files, source.snapshot, self._origins[key])
+                files = list_files(self.spark, self.spark.table(view)) if source.has_files else None
+            self._pins[key] = Pin(files, source.snapshot, origin)
         return self._pins.get(key, Pin())
 
     def reads(self, name: str) -> list[str]:
@@ -134,16 +148,16 @@ class Warehouse:
         for view, sql in reversed(self._derived):
             if view in views:
                 views.update(other for other in self._created if other in sql)
-        return [table for table in self._sources if self._views[table] in views]
+        return [table for table, loaded in self._sources.items() if loaded.view in views]
 
     def restricted(self, name: str, files: Sequence[str]) -> "Warehouse":
         """The same tables, but with only these of `source(name).files` (their paths) behind one of them."""
-        source, other = self._sources[name.lower()], copy.copy(self)
+        (source, whole, _), other = self._sources[name.lower()], copy.copy(self)
         if not source.has_files:
             raise Refused(f"Reading some files of {name}")
         with self.reporting():
             frame = as_view(source.frame(files), source.columns, self._binder.types(source.columns))
-            replaced = {self._views[name.lower()]: self._view(frame)}
+            replaced = {whole: self._view(frame)}
             for view, sql in self._derived:
                 if any(old in sql for old in replaced):
                     for old, new in replaced.items():
@@ -151,6 +165,9 @@ class Warehouse:
                     replaced[view] = self._view(self.spark.sql(sql))
         other._views = {table: replaced.get(view, view) for table, view in self._views.items()}
         return other
+
+    def _result(self, sql: str) -> Result:
+        return to_result(self.table(sql), self.columns(sql))
 
     def _translate(self, sql: str, lookups: bool = True) -> tuple[str, Translation]:
         self.columns(sql)  # raises DuckDB's own message for a query that does not bind

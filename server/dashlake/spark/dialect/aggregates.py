@@ -153,13 +153,15 @@ def _discrete(call: Aggregation, fraction: Term) -> str:
 def _between_decimals(call: Aggregation, fraction: Term) -> str:
     """DuckDB interpolates the unscaled integers in floating point, and cuts off the fraction."""
     value = call.args[0]
-    if value.type.width > 18:
-        raise call.refused("a DECIMAL of more than 18 digits")
     values = f"sort_array({call.of('collect_list', f'bigint({value} * 1e{value.type.scale}BD)')})"
     position = f"(({call.of('count')} - 1) * double({fraction}))"
     low, high = (f"get({values}, int({side}({position})))" for side in ("floor", "ceil"))
-    between = f"bigint({low} + ({high} - {low}) * ({position} - floor({position})))"
-    return f"IF({position} = floor({position}), {low}, {between}) * 1e-{value.type.scale}BD"
+    share = f"({position} - floor({position}))"
+    if value.type.width > 18:
+        between = f"bigint({low} * (1 - {share}) + {high} * {share})"
+    else:
+        between = f"{low} + bigint(({high} - {low}) * {share})"
+    return f"IF({share} = 0, {low}, {between}) * 1e-{value.type.scale}BD"
 
 
 def _same(call: Aggregation) -> str:
@@ -226,7 +228,7 @@ def aggregate(node: Node, columns: Sequence[Term], over: str | None = None) -> T
         groupable(args[0])
     if order and name in ("first", "last", "arbitrary", "any_value"):
         raise call.refused("ORDER BY")
-    condition = node.get("filter") or node.get("filter_expr")
+    condition = node.get("filter") or node.get("filters")
     kept = expression(condition, columns) if condition else None
     if over is not None:
         call = _in_window(call, kept, over)

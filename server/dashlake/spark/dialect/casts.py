@@ -8,7 +8,8 @@ from dashlake.spark.failures import Refused
 
 _BLANK = r"[ \t\n\r\f\x0B]*"
 _DATE = r"\d{4}-\d\d-\d\d"
-_CLOCK = r"[ T]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,6})?"
+_MINUTE = r"([01]?\d|2[0-3]):[0-5]\d"
+_SECOND = r":[0-5]\d(\.\d{1,9})?"
 _DECIMAL = r"[+-]?(\d{1,20}(\.\d{0,17})?|\.\d{1,17})"
 # Everything that DuckDB might read as a number or as a date, and a little more.
 _LIKE_A_NUMBER = r"(?i)[+-]*(0[xb][0-9a-f_]*|(?=.*[\d.])[\d_]*\.?[\d_]*(e[+-]?[\d_.]*)?|inf.*|nan.*)|[+-]\s+"
@@ -42,6 +43,13 @@ def _decimal_to_double(call: Call) -> str:
     )
 
 
+def _real_to_integer(call: Call) -> str:
+    """A half goes to the even neighbour. An unsigned type takes nothing below zero, however little."""
+    value = call.args[0]
+    rounded = _plain(call, f"rint({value})")
+    return f"IF({value} < 0, {_failure(call)}, {rounded})" if call.returns.id in UNSIGNED_BITS else rounded
+
+
 def _double_to_decimal(call: Call) -> str:
     scale = call.returns.scale
     if scale > 18 or (call.name == "TRY_CAST" and call.returns.width > 18):
@@ -73,7 +81,7 @@ def _text_to_integer(call: Call) -> str:
         r"[+-]?\d{1,38}": _plain(call, f"CAST({value} AS DECIMAL(38,0))"),
         r"[+-]?\d{1,20}\.\d{1,17}": _plain(call, f"round(CAST({value} AS DECIMAL(38,17)))"),
     }
-    if call.returns.family == "int":
+    if call.returns.id != "HUGEINT":
         spellings[r"0x[0-9a-fA-F]{1,16}\z"] = _plain(
             call, f"CAST(conv(substring_index({value}, 'x', -1), 16, 10) AS DECIMAL(20,0))"
         )
@@ -81,15 +89,25 @@ def _text_to_integer(call: Call) -> str:
 
 
 def _text_to_real(call: Call) -> str:
-    digits = r"\d{1,9}" if call.returns.id == "FLOAT" else r"\d{1,99}"
-    exponent = r"(1?\d|0\d)" if call.returns.id == "FLOAT" else r"[01]?\d?\d"
+    digits = r"\d{1,18}" if call.returns.id == "FLOAT" else r"\d{1,99}"
+    exponent = r"(1?\d|0\d)" if call.returns.id == "FLOAT" else r"0*(1?\d?\d|(?<=-)\d{3})"
     usual = rf"[+-]?({digits}(\.\d*)?|\.\d+)([eE][+-]?{exponent})?|(?i:[+-]?inf(inity)?|nan)"
     return _parsed(call, {usual: _plain(call)}, _LIKE_A_NUMBER)
 
 
 def _text_to_moment(call: Call) -> str:
-    zone = r"(Z|[+-](0\d|1[0-4])(:[0-5]\d)?)?" if call.returns.id.endswith("ZONE") else "Z?"
-    return _parsed(call, {f"{_DATE}({_CLOCK}{zone})?": _plain(call)}, _LIKE_A_DATE)
+    value = call.args[0]
+    zone = r"(Z|[+-](0\d|1[0-4])(:?[0-5]\d)?)?" if call.returns.id.endswith("ZONE") else "Z?"
+    parsed = _plain(call)
+    if call.returns.id == "TIMESTAMP_NS":
+        digits = "regexp_extract({}, {}, 1)".format(value, text(r"\.\d{6}(\d+)"))
+        parsed = f"try_add(try_multiply(unix_micros({call.name}({value} AS TIMESTAMP)), 1000), int(rpad({digits}, 3, '0')))"
+    return _parsed(call, {rf"{_DATE}([ T]{_MINUTE}({_SECOND}{zone})?)?\z": parsed}, _LIKE_A_DATE)
+
+
+def _text_to_time(call: Call) -> str:
+    parsed = f"unix_micros(CAST(concat('1970-01-01 ', {call.args[0]}) AS TIMESTAMP))"
+    return _parsed(call, {rf"(?<!\s){_MINUTE}({_SECOND})?\z": parsed}, rf"\d+:(?s:.*)|{_LIKE_A_DATE}")
 
 
 def _text_to_boolean(call: Call) -> str:
@@ -107,11 +125,6 @@ def _decimal_to_text(call: Call) -> str:
     return f"regexp_replace(string({value}), '^(-?)0', {text('$1')})"
 
 
-def _from_nanos(call: Call) -> str:
-    value = call.args[0].sql
-    return f"timestamp_micros({value} div 1000)"
-
-
 def _each(call: Call) -> str:
     items = call.args[0]
     item = cast(Term("item", items.type.item), call.returns.item, call.name == "TRY_CAST")
@@ -127,7 +140,7 @@ _RULES: dict[str, Rule] = {
     "cast(decimal, int|wide)": lambda call: _plain(call, f"round({call.args[0]})"),
     "cast(decimal, decimal)": _plain,
     "cast(decimal, double)": _decimal_to_double,
-    "cast(real, int)": lambda call: _plain(call, f"rint({call.args[0]})"),
+    "cast(real, int)": _real_to_integer,
     "cast(double, decimal)": _double_to_decimal,
     "cast(double, float)": _double_to_float,
     "cast(bool|int|wide|date, text)": "{0}",
@@ -139,10 +152,11 @@ _RULES: dict[str, Rule] = {
     "cast(text, int|wide)": _text_to_integer,
     "cast(text, decimal)": lambda call: _parsed(call, {_DECIMAL: _plain(call)}, _LIKE_A_NUMBER),
     "cast(text, real)": _text_to_real,
-    "cast(text, moment)": _text_to_moment,
+    "cast(text, moment|nanos)": _text_to_moment,
+    "cast(text, time)": _text_to_time,
     "cast(moment, moment)": "{0}",
     "cast(moment, nanos)": lambda call: f"{micros(call.args[0])} * 1000",
-    "cast(nanos, moment)": _from_nanos,
+    "cast(nanos, moment)": "timestamp_micros({0} div 1000)",
     "cast(stamp, time)": lambda call: f"pmod({micros(call.args[0])}, {DAY}L)",
     "cast(list, list)": _each,
 }

@@ -15,8 +15,9 @@ def where(node: Node, rows: Relation, translation: Translation) -> Relation:
         _looked_up(condition, rows.columns, translation) or expression(condition, rows.columns).sql
         for condition in node["expressions"]
     ]
+    kept = tuple(rows.columns[index] for index in node.get("projection_map", ())) or rows.columns
     return Relation(
-        f"(SELECT * FROM {rows.sql} WHERE {' AND '.join(conditions) or 'TRUE'})", rows.columns, rows.ordered
+        f"(SELECT * FROM {rows.sql} WHERE {' AND '.join(conditions) or 'TRUE'})", kept, rows.ordered
     )
 
 

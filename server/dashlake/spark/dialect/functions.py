@@ -2,7 +2,7 @@
 
 from dashlake.spark.dialect import numbers, strings, times
 from dashlake.spark.dialect.table import Call, Rule, Table
-from dashlake.spark.dialect.terms import Term, text, typed
+from dashlake.spark.dialect.terms import Term, comparable, text, typed
 from dashlake.spark.dialect.types import identifier
 
 
@@ -21,6 +21,14 @@ def _contains(call: Call) -> str:
     return f"{value} IN ({', '.join(present)})" if present else f"{value} <> {value}"
 
 
+def _sorted(call: Call) -> str:
+    items, how = call.args[0], " ".join(call.known(index) for index in range(1, len(call.args))).upper()
+    comparable(Term("", items.type.item))
+    present = f"sort_array(filter({items}, item -> item IS NOT NULL), {'DESC' not in how})"
+    nulls = f"filter({items}, item -> item IS NULL)"
+    return f"concat({nulls}, {present})" if "FIRST" in how else f"concat({present}, {nulls})"
+
+
 def _field(call: Call) -> str:
     return f"{call.args[0]}.{identifier(call.known(1))}"
 
@@ -36,6 +44,8 @@ _RULES: dict[str, Rule] = {
     "list_contains list_has array_contains array_has contains(list, scalar)": _contains,
     "list_extract list_element array_extract(list, int)": "try_element_at({0}, int(nullif({1}, 0)))",
     "length len array_length(list)": "array_size({0})",
+    "list_sort array_sort(list)": _sorted,
+    "list_sort array_sort(list, text...)": _sorted,
     "struct_pack(any...)": lambda call: f"struct({_listed(call)})",
     "struct_extract(struct, text)": _field,
     "constant_or_null(any, any...)": _constant_or_null,

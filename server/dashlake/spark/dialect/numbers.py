@@ -110,7 +110,6 @@ RULES: dict[str, Rule] = {
         "log10({1}) / log10({0}))"
     ),
     "sin cos tan asin acos atan(double)": lambda call: f"{call.name}({call.args[0]})",
-    "atan2(double, double)": "atan2({0}, {1})",
     "radians(double)": "{0} * (pi() / 180)",
     "degrees(double)": "{0} * (180 / pi())",
     "isnan(real)": f"{{0}} = {NAN}",

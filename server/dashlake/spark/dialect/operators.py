@@ -11,7 +11,7 @@ from dashlake.spark.dialect.filters import where
 from dashlake.spark.dialect.grouping import combine, group
 from dashlake.spark.dialect.joins import join
 from dashlake.spark.dialect.relation import Relation, Translation
-from dashlake.spark.dialect.scans import scan, values
+from dashlake.spark.dialect.scans import lateral_unnest, scan, values
 from dashlake.spark.dialect.terms import Term, comparable, groupable, typed
 from dashlake.spark.dialect.types import BIGINT, Node, type_of
 from dashlake.spark.dialect.windows import window
@@ -36,13 +36,15 @@ def spark_sql(plan: Node, translation: Translation) -> str:
 def _relation(node: Node, translation: Translation) -> Relation:
     kind, children = node["type"].removeprefix("LOGICAL_"), node.get("children", [])
     translation.row_wise &= kind in _ROW_WISE
-    if node.get("projection_map") or node.get("projections"):
+    if node.get("projections"):
         raise Refused(f"A narrowed {kind}")
     if kind == "MATERIALIZED_CTE":
         translation.shared[node["table_index"]] = translation.share(_relation(children[0], translation))
         return _relation(children[1], translation)
     if kind == "DELIM_JOIN":
         return _correlated(node, translation)
+    if kind == "GET" and children:
+        return lateral_unnest(node, translation)
     if kind == "RECURSIVE_CTE":
         raise Refused("WITH RECURSIVE")
     inputs = [_relation(child, translation) for child in children]

@@ -1,50 +1,73 @@
-"""Regular expressions: the part of RE2 that Java reads the same way, and that part only."""
+"""Regular expressions: the part of RE2 that Java can be made to read the same way, and that part only."""
 
 import re
 
 from dashlake.spark.failures import Refused
 
-_ESCAPE = r"\\[dDwWntrf]|\\[!-/:-@\[-`{-~]"
+_ESCAPE = r"\\[dDwWsSntrf]|\\[ -/:-@\[-`{-~]"
 _TOKEN = re.compile(
-    rf"(?P<set>\[\^?(?:{_ESCAPE}|\\s|[^\[\]\\])+\])|(?P<repeat>(?:[*+?]|\{{\d+(?:,\d*)?\}})\??)"
-    rf"|{_ESCAPE}|\\[sSbAz]|\(\?:|\((?!\?)|[^\\\[({{]"
+    rf"(?P<set>\[\^?(?:{_ESCAPE}|[^\[\]\\])+\])|(?P<repeat>(?:[*+?]|\{{\d+(?:,\d*)?\}})\??)"
+    rf"|(?P<open>\(\?i?:|\((?!\?))|{_ESCAPE}|\\[bAz]|[^\\\[({{]"
 )
 _SPACE, _WORD = r"\t\n\f\r ", "[0-9A-Za-z_]"
+_IN_SETS = {r"\s": _SPACE, r"\S": f"[^{_SPACE}]", "&": r"\&"}
 _DIFFERENT = {
     ".": r"[^\n]",
     "$": r"\z",
+    "(?i:": "(?:",
     r"\s": f"[{_SPACE}]",
     r"\S": f"[^{_SPACE}]",
     r"\b": f"(?:(?<={_WORD})(?!{_WORD})|(?<!{_WORD})(?={_WORD}))",
 }
+# To RE2, the long s and the Kelvin sign are cases of these.
+_THIRD_CASE = {"s": "\u017f", "k": "\u212a"}
 
 
-def java_pattern(pattern: str) -> str:
-    written, position, previous = [], 0, ""
+def java_pattern(pattern: str, ignore_case: bool = False) -> str:
+    refusal = Refused(f"The regular expression {pattern!r}")
+    written, repeatable = [], False
+    groups = [
+        (0, ignore_case or pattern.startswith("(?i)"))
+    ]  # each open one: its start, and whether it folds
+    position = 4 if pattern.startswith("(?i)") else 0
     while position < len(pattern):
-        token = _TOKEN.match(pattern, position)
-        # The engines repeat a group that can be empty in different ways, and `*+` is Java's alone.
-        if token is None or (token["repeat"] and _repeats_oddly(previous, token[0], pattern[:position])):
-            raise Refused(f"The regular expression {pattern!r}")
+        token, folding = _TOKEN.match(pattern, position), groups[-1][1]
+        if token is None or (token["repeat"] and not repeatable and token[0] != "?"):
+            raise refusal
+        piece = _folded(token[0]) if folding and not (token["open"] or token["repeat"]) else token[0]
+        if piece is None:
+            raise refusal
         if token["set"]:
-            inside = {r"\s": _SPACE, "&": r"\&"}
-            written.append(re.sub(r"\\.|&", lambda found: inside.get(found[0], found[0]), token[0]))  # noqa: B023
-        else:
-            written.append(_DIFFERENT.get(token[0], token[0]))
-        position, previous = token.end(), "repeat" if token["repeat"] else token[0]
+            piece = re.sub(r"\\.|&", lambda found: _IN_SETS.get(found[0], found[0]), piece)
+        written.append(_DIFFERENT.get(piece, piece))
+        position, repeatable = token.end(), not token["repeat"]
+        if token["open"]:
+            groups.append((token.start(), folding or token[0] == "(?i:"))
+        elif token[0] == ")":
+            # The engines repeat a group that can be empty in different ways.
+            repeatable = not can_be_empty(pattern[groups.pop()[0] : position])
     return "".join(written)
 
 
-def _repeats_oddly(previous: str, repeat: str, before: str) -> bool:
-    if previous != ")" or repeat.startswith("?"):
-        return previous == "repeat"
-    group = re.search(r"\((?:[^()\\]|\\.)*\)$", before)
-    return group is None or can_be_empty(group[0])
+def _folded(token: str) -> str | None:
+    """A letter or a set in all its cases. None where that takes Unicode's tables, or a range."""
+    plain = re.sub(r"\\.", "", token)
+    letters = "".join(char for char in plain.lower() if char != char.upper())
+    if not letters.isascii() or re.search(r"\\[wW]|[^\d\[^]-[^\]]|\d-[^\d\]]", token):
+        return None
+    cases = "".join(letter + letter.upper() + _THIRD_CASE.get(letter, "") for letter in letters)
+    if not cases:
+        return token
+    return f"[{cases}]" if len(token) == 1 else None if "-" in plain else f"{token[:-1]}{cases}]"
 
 
 def can_be_empty(pattern: str) -> bool:
     """Whether a match might take no characters. Anchors count as if they always held."""
-    unanchored = re.sub(r"(?<!\\)\\[bAz]|(?<![\\\[])[$^]", "(?:)", pattern)
+    unanchored = re.sub(
+        r"\[(?:\\.|[^\]])+\]|\\.|[$^]",
+        lambda found: "(?:)" if found[0] in ("^", "$", r"\b", r"\A", r"\z") else "x",
+        pattern,
+    )
     try:
         return re.fullmatch(unanchored, "") is not None
     except re.error:

@@ -17,7 +17,7 @@ def _case_table(function: str) -> tuple[str, str]:
     with duckdb.connect() as connection:
         pairs = connection.execute(
             f"SELECT letter, {function}(letter) AS other FROM (SELECT chr(i::INT) AS letter "
-            "FROM range(65, 131072) t(i) WHERE i NOT BETWEEN 55296 AND 57343) WHERE letter <> other"
+            "FROM (FROM range(55296) UNION ALL FROM range(57344, 131072)) t(i)) WHERE letter <> other"
         ).fetchall()
     return text("".join(letter for letter, _ in pairs)), text("".join(other for _, other in pairs))
 
@@ -63,11 +63,11 @@ def _split(call: Call) -> str:
     return f"split({call.args[0]}, {text(separator)}, -1)"
 
 
-def _pattern(call: Call, options_at: int, allowed: str = "c") -> str:
+def _pattern(call: Call, options_at: int, allowed: str = "ci") -> str:
     options = call.known(options_at) if len(call.args) > options_at else ""
     if set(options) - set(allowed):
         raise call.refused(f"the options {options!r}")
-    return java_pattern(call.known(1))
+    return java_pattern(call.known(1), options.rfind("i") > options.rfind("c"))
 
 
 def _matches(call: Call) -> str:
@@ -82,7 +82,7 @@ def _extract(call: Call) -> str:
 
 
 def _replace_matches(call: Call) -> str:
-    pattern, replacement = _pattern(call, 3, "cg"), call.known(2)
+    pattern, replacement = _pattern(call, 3, "cgi"), call.known(2)
     everywhere = len(call.args) > 3 and "g" in call.known(3)
     if everywhere and can_be_empty(call.known(1)):
         raise call.refused("a pattern that can match nothing")
@@ -128,6 +128,7 @@ RULES: dict[str, Rule] = {
     "rpad(text, int, text)": "rpad({0}, {1}, {2})",
     "repeat(text, int)": "repeat({0}, int({1}))",
     "replace(text, text, text)": "replace({0}, {1}, {2})",
+    "translate(text, text, text)": "translate({0}, {1}, {2})",
     "strpos instr position(text, text)": "instr({0}, {1})",
     "contains(text, text)": "contains({0}, {1})",
     "prefix starts_with ^@(text, text)": "startswith({0}, {1})",

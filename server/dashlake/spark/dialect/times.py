@@ -2,6 +2,7 @@
 
 import re
 
+from dashlake.spark.dialect.parsing import strptime
 from dashlake.spark.dialect.table import Call, Rule
 from dashlake.spark.dialect.terms import DAY, Term, text
 
@@ -159,10 +160,19 @@ def _bucket(call: Call) -> str:
 def _shift(call: Call) -> str:
     moment, interval = sorted(call.args, key=lambda arg: arg.type.id == "INTERVAL")
     sign = "-" if call.name in ("-", "subtract") else "+"
-    start = micros(moment)
-    if interval.value is None or interval.value[0]:
-        start = f"unix_micros(timestampadd(MONTH, {sign}{interval}.months, CAST({moment} AS TIMESTAMP)))"
-    return f"timestamp_micros({start} {sign} ({interval}.days * {DAY}L + {interval}.micros))"
+    days, rest = f"{sign} {interval}.days * {DAY}L", f"{sign} {interval}.micros"
+    if interval.value is not None and not interval.value[0]:
+        return f"timestamp_micros({micros(moment)} {days} {rest})"
+
+    def from_months(before: str, after: str) -> str:
+        start = f"timestamp_micros({micros(moment)} {before})"
+        return f"timestamp_micros(unix_micros(timestampadd(MONTH, {sign}{interval}.months, {start})) {days} {after})"
+
+    if moment.type.id != "TIMESTAMP WITH TIME ZONE":
+        return from_months("", rest)
+    # Going back from a zoned timestamp, DuckDB takes the hours before the months.
+    backwards = " OR ".join(f"{sign}{interval}.{field} < 0" for field in ("months", "days", "micros"))
+    return f"IF({backwards}, {from_months(rest, '')}, {from_months('', rest)})"
 
 
 def _interval(call: Call, months: str = "0", days: str = "0", rest: str = "0") -> str:
@@ -240,6 +250,7 @@ RULES: dict[str, Rule] = {
     "monthname(moment)": "date_format({0}, 'MMMM')",
     "strftime(moment, text)": _format,
     "strftime(text, moment)": _format,
+    "strptime try_strptime(text, text|list)": strptime,
     "timezone(text, stamp)": _in_utc,
     "isfinite(moment)": "{0} = {0}",
     "+(date, int)": "date_add({0}, {1})",

@@ -1,0 +1,181 @@
+"""CSV and JSON as Spark sources, typed by the same sniffer as in the browser and on the command line.
+
+One small file on this machine goes through the whole loader, so that it may be as messy as any other.
+Folders, large files and remote files are split by Spark, and only their columns are typed by the sniffer.
+"""
+
+import asyncio
+import json
+import logging
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, DataFrameReader, SparkSession
+from pyspark.sql.types import StringType, StructField, StructType
+
+from dashlake.native.engine import NativeEngine
+from dashlake.native.ports import native_ports
+from dashlake.spark.origin import Origin, exact_path
+from dashlake_core import limits
+from dashlake_core.errors import DashlakeError
+from dashlake_core.ingest.column_types import typed_select
+from dashlake_core.ingest.load import load as load_file
+from dashlake_core.ingest.options import LoadOptions
+from dashlake_core.ingest.sniff import sniff
+from dashlake_core.ingest.text_table import SAMPLE_ROWS, TextColumn, TextTable
+from dashlake_core.language.syntax import Load
+from dashlake_core.protocol import Column, Result
+
+T = TypeVar("T")
+# From a relation whose columns are c0, c1, … and their types, to what the sniffer needs to know of it.
+Describe = Callable[[str, list[Column]], TextTable]
+
+_OURS = {"header": "header", "sep": "delimiter", "delimiter": "delimiter", "quote": "quote", "escape": "escape", "encoding": "encoding"}  # fmt: skip
+_warn = logging.getLogger("dashlake").warning
+
+
+def is_small_file(origin: Origin) -> bool:
+    if [str(file) for file in origin.files] != [origin.text] or origin.options:
+        return False
+    if origin.format in ("xlsx", "zip"):
+        return True
+    return (
+        origin.format in ("csv", "json") and origin.files[0].stat().st_size <= limits.SPARK_SMALL_FILE_BYTES
+    )
+
+
+def parse_small_file(origin: Origin, load: Load) -> tuple[list[Column], pa.Table]:
+    async def parse(engine: NativeEngine) -> tuple[list[Column], pa.Table]:
+        parquet = await load_file(
+            native_ports(engine),
+            {"url": origin.files[0].as_uri()},
+            member=load.member,
+            format=load.format or (origin.format.upper() if origin.format in ("csv", "json") else None),
+            options=load.options,
+            table="file",
+            notify=lambda note: _warn("%s", origin.redacted(note)),
+        )
+        if parquet:
+            raise DashlakeError("Spark cannot read Parquet that is packed in another file: unpack it")
+        columns = await engine.describe("FROM file")
+        return columns, engine.arrow(await engine.hold("FROM file", columns))
+
+    engine = NativeEngine()
+    try:
+        return _finish(parse(engine))
+    except DashlakeError as error:
+        raise DashlakeError(origin.redacted(error.message), error.span or origin.span, error.hint) from None
+    finally:
+        engine.close()
+
+
+def split_csv(spark: SparkSession, origin: Origin, path: str, load: Load) -> tuple[DataFrame, Describe]:
+    options, name = load_options(origin, load), load.source.text
+    lines = _head(spark, origin, path)
+    sniffed = sniff(b"\n".join([*lines, b""]), name, options, complete=len(lines) < SAMPLE_ROWS)
+    preamble = [record.fields for record in sniffed.dialect.records(sniffed.preamble)]
+    if len(preamble) > bool(sniffed.layout.header):
+        limit = limits.size_text(limits.SPARK_SMALL_FILE_BYTES)
+        raise DashlakeError(
+            f"{name} has lines above its header, which only a single local file up to {limit} may have"
+        )
+    # With the header as its schema, Spark refuses a file whose columns are in another order.
+    header = preamble[0] if preamble else []
+    checked = all(header) and len(set(map(str.lower, header))) == sniffed.width
+    names = header if checked else [f"_c{index}" for index in range(sniffed.width)]
+    reader = spark.read.schema(StructType([StructField(each, StringType()) for each in names])).options(
+        header=bool(preamble),
+        enforceSchema=not checked,
+        sep=sniffed.dialect.delimiter.replace("\\", "\\\\"),
+        quote=sniffed.dialect.quote,
+        escape=sniffed.dialect.escape,
+        encoding=sniffed.encoding.removesuffix("-sig"),
+        multiLine=True,
+        mode="FAILFAST",
+        unescapedQuoteHandling="RAISE_ERROR",
+    )
+
+    def describe(relation: str, columns: list[Column]) -> TextTable:
+        table = sniffed.text_table(relation)
+        partitions = [TextColumn(column["name"], type=column["type"]) for column in columns[sniffed.width :]]
+        return replace(table, columns=[*table.columns, *partitions])
+
+    return _with_users_options(reader, origin).csv(path), describe
+
+
+def split_json(spark: SparkSession, origin: Origin, path: str, load: Load) -> tuple[DataFrame, Describe]:
+    if "jmespath" in load.options:
+        raise DashlakeError("`jmespath` needs a single small file", load.options.span_of("jmespath"))
+    try:
+        first = json.loads(next((line for line in _head(spark, origin, path) if line.strip()), b"{}"))
+    except ValueError:
+        first = None
+    keys = list(first) if isinstance(first, dict) else []
+    frame = spark.read.options(multiLine=first is None, mode="FAILFAST").options(**origin.options).json(path)
+    # Spark sorts the keys. The first record has them in the order that the other readers give.
+    fields = sorted(
+        frame.schema, key=lambda field: keys.index(field.name) if field.name in keys else len(keys)
+    )
+    frame = (
+        spark.read.schema(StructType(fields))
+        .options(multiLine=first is None, mode="FAILFAST")
+        .options(**origin.options)
+        .json(path)
+    )
+    sample = [[cell if isinstance(cell, str) else None for cell in row] for row in frame.head(SAMPLE_ROWS)]
+
+    def describe(relation: str, columns: list[Column]) -> TextTable:
+        described = [
+            TextColumn(each["name"], may_be="dates")
+            if each["type"] == "VARCHAR"
+            else TextColumn(each["name"], type=each["type"])
+            for each in columns
+        ]
+        return TextTable(load.source.text, relation, described, sample)
+
+    return frame, describe
+
+
+def typing_sql(table: TextTable, options: LoadOptions, rows: Callable[[str], Result]) -> str:
+    """The SELECT that gives each column the type that fits all of its values. This reads the whole source."""
+
+    async def ask(sql: str) -> Result:
+        return rows(sql)
+
+    return _finish(typed_select(ask, table, options, lambda note: _warn("%s: %s", table.name, note))).sql
+
+
+def load_options(origin: Origin, load: Load) -> LoadOptions:
+    """LOAD's options, and those of Spark's that mean the same."""
+    given: dict[str, Any] = {}
+    for key, value in origin.options.items():
+        if key.lower() in _OURS:
+            given[_OURS[key.lower()]] = (
+                value.lower() == "true" if key.lower() == "header" else value.replace("\\t", "\t")
+            )
+        elif key.lower() == "nullvalue":
+            given["nulls"] = ("", value)
+    return replace(LoadOptions.of(load.options), **given)
+
+
+def _with_users_options(reader: DataFrameReader, origin: Origin) -> DataFrameReader:
+    return reader.options(**{key: value for key, value in origin.options.items() if key.lower() not in _OURS})
+
+
+def _head(spark: SparkSession, origin: Origin, path: str) -> list[bytes]:
+    """The first lines of the first file that has any, unpacked but not decoded."""
+    listing = {key: value for key, value in origin.options.items() if key.lower() not in _OURS}
+    for url in sorted(spark.read.options(**listing).text(path).inputFiles()):
+        lines = spark.read.text(exact_path(url)).selectExpr("CAST(value AS BINARY)").head(SAMPLE_ROWS)
+        if lines:
+            return [bytes(line[0]) for line in lines]
+    return []
+
+
+def _finish(work: Coroutine[Any, Any, T]) -> T:
+    """On a thread of its own, since the caller's may already run an event loop."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, work).result()

@@ -1,0 +1,142 @@
+import re
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from dashlake.spark.dialect.aggregates import AGGREGATES
+from dashlake.spark.dialect.casts import CASTS
+from dashlake.spark.dialect.functions import FUNCTIONS
+from dashlake.spark.dialect.table import Table, names_of
+from dashlake.spark.failures import SparkFailed
+from tests.server.spark.awkward import AWKWARD, awkward_database, split
+from tests.support.answers import assert_same_table, plain_values, same_value
+
+pytestmark = pytest.mark.spark
+
+ROOT = Path(__file__).parents[3]
+ROWS = "SELECT id, {} FROM awkward ORDER BY id"
+SHAPES = {
+    **dict.fromkeys(("numbers", "casts", "strings", "times"), ROWS),
+    "aggregates": "SELECT g, {} FROM awkward GROUP BY g ORDER BY g",
+    "windows": "SELECT id, {} FROM awkward"
+    " WINDOW w AS (PARTITION BY g ORDER BY j), u AS (PARTITION BY g ORDER BY id) ORDER BY id",
+}
+
+
+def lines(name):
+    text = (ROOT / "tests" / "cases" / "spark" / f"{name}.sql").read_text()
+    return [line for line in text.splitlines() if line and not line.startswith("--")]
+
+
+def expressions(name):
+    """Each with the relative error that it may have."""
+    return [(sql, 1e-12 * line.startswith("≈")) for line in lines(name) for sql in split(line.lstrip("≈"))]
+
+
+@pytest.fixture(scope="module")
+def engines(warehouse_of, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("awkward")
+    database = awkward_database(folder / "stored.parquet")
+    warehouse = warehouse_of(
+        folder, "IMPORT file FROM SPARK (path = 'stored.parquet'); LOAD stored FROM file"
+    )
+    warehouse.define("awkward", AWKWARD)
+    return warehouse, database
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_expressions_give_duckdbs_values_and_types(engines, name):
+    warehouse, database = engines
+    cases = expressions(name)
+    sql = SHAPES[name].format(", ".join(expression for expression, _ in cases))
+    actual, expected = warehouse.table(sql), database.sql(sql).fetch_arrow_table()
+
+    assert actual.schema.types == expected.schema.types
+    differences = {}
+    for (expression, tolerance), *columns in zip(
+        cases, actual.columns[1:], expected.columns[1:], strict=True
+    ):
+        pairs = zip(*map(plain_values, columns), strict=True)
+        differences |= {expression: pair for pair in pairs if not same_value(*pair, tolerance)}
+    assert differences == {}
+
+
+@pytest.mark.parametrize("sql", lines("queries"), ids=range(len(lines("queries"))))
+def test_whole_queries_give_duckdbs_answers(engines, sql):
+    warehouse, database = engines
+    ordered = bool(re.search(r"ORDER BY [^)]*$", sql))
+    assert_same_table(warehouse.table(sql), database.sql(sql).fetch_arrow_table(), ordered=ordered)
+
+
+def test_every_rule_has_a_case(engines, monkeypatch):
+    used, find = set(), Table.signature
+    monkeypatch.setattr(Table, "signature", lambda *args: used.add(found := find(*args)) or found)
+    for name, shape in SHAPES.items():
+        engines[0].translate(shape.format(", ".join(sql for sql, _ in expressions(name))))
+    assert {*FUNCTIONS.rules, *AGGREGATES.rules, *CASTS.rules} - used == set()
+
+
+def test_the_manual_lists_every_function():
+    listed = set(
+        re.findall(r"\w+", " ".join(re.findall(r"`([^`]+)`", (ROOT / "docs" / "spark-sql.md").read_text())))
+    )
+    internal = {"constant_or_null", "normalized_interval", "count_star"}
+    first_names = {names_of(signature)[0] for signature in [*FUNCTIONS.rules, *AGGREGATES.rules]}
+    assert set(filter(str.isidentifier, first_names)) - internal - listed == set()
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "b + b",
+        "ln(x)",
+        "sqrt(i)",
+        "x::INTEGER",
+        "i::UTINYINT",
+        "spelt::INTEGER",
+        "(SELECT i FROM stored b WHERE b.j = a.j)",
+    ],
+)
+def test_spark_fails_where_duckdb_fails(engines, expression):
+    warehouse, database = engines
+    sql = f"SELECT {expression} FROM awkward a"
+    with pytest.raises(duckdb.Error):
+        database.sql(sql).fetch_arrow_table()
+    with pytest.raises(SparkFailed) as failure:
+        warehouse.table(sql)
+    assert len(failure.value.message) < 200
+
+
+def test_an_unusual_spelling_fails_instead_of_becoming_null(engines):
+    with pytest.raises(SparkFailed, match="could not convert 1e3 to INTEGER on Spark"):
+        engines[0].table("SELECT TRY_CAST(id || 'e3' AS INTEGER) FROM awkward WHERE id = 1")
+
+
+@pytest.mark.parametrize(
+    ("sql", "named"),
+    [
+        ("SELECT skewness(x) FROM awkward", "skewness(DOUBLE)"),
+        ("SELECT hash(s) FROM awkward", "hash(VARCHAR)"),
+        ("SELECT random() FROM awkward", "random()"),
+        ("SELECT x::VARCHAR FROM awkward", "CAST from DOUBLE to VARCHAR"),
+        ("SELECT regexp_matches(s, '\\pL') FROM awkward", "regular expression"),
+        ("SELECT regexp_matches(s, '(a*)+b') FROM awkward", "regular expression"),
+        ("SELECT regexp_matches(s, r) FROM awkward", "regexp_matches with a computed argument 2"),
+        ("SELECT strftime(ts, '%U') FROM awkward", "strftime with %U"),
+        ("SELECT lag(i) OVER () FROM awkward", "lag without ORDER BY"),
+        ("SELECT sum(i) OVER (ORDER BY j GROUPS 1 PRECEDING) FROM awkward", "GROUPS"),
+        ("SELECT first(i) FROM (FROM awkward ORDER BY id)", "first in the order of a subquery"),
+        ("SELECT var_pop(DISTINCT x) FROM awkward", "var_pop with DISTINCT"),
+        ("SELECT span, count(*) FROM awkward GROUP BY 1", "INTERVAL"),
+        ("FROM awkward ORDER BY items", "LIST"),
+        ("FROM awkward USING SAMPLE 5", "SAMPLE"),
+        ("FROM awkward a ASOF JOIN awkward b ON a.id > b.id", "ASOF"),
+        ("WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 3) FROM r", "RECURSIVE"),
+        ("FROM duckdb_settings()", "duckdb_settings"),
+        ("DROP VIEW awkward", "one SELECT"),
+        ("SELECT nothing FROM awkward", "nothing"),
+    ],
+)
+def test_the_rest_is_refused_by_name(engines, sql, named):
+    assert named in engines[0].refusal(sql)
