@@ -1,0 +1,115 @@
+/** Calls between threads, in both directions, with cancellation. `dashlake_wasm.channel` speaks the same. */
+
+import { type FaultData, fromFaultData, toFaultData } from "./fault";
+
+export type Message =
+  | { id?: number; method: string; args: unknown[] }
+  | { id: number; cancel: true }
+  | { id: number; value: unknown }
+  | { id: number; error: FaultData };
+
+export interface Endpoint {
+  postMessage(message: Message, transfer: Transferable[]): void;
+  onmessage: ((event: MessageEvent) => void) | null;
+}
+
+/** A handler finds its call's signal in `this`. */
+export interface Call {
+  signal: AbortSignal;
+}
+
+type Methods<T> = { [Name in keyof T]: (...args: never[]) => unknown };
+type Handler = (this: Call, ...args: unknown[]) => unknown;
+type Arguments<F> = F extends (this: never, ...args: infer A) => unknown ? A : never;
+type Answer<F> = F extends (this: never, ...args: never[]) => infer R ? Awaited<R> : never;
+
+const moved = new WeakSet<object>();
+
+/** Mark bytes to be moved to the other thread, not copied, when they are next sent. */
+export function move(bytes: Uint8Array): Uint8Array {
+  moved.add(bytes);
+  return bytes;
+}
+
+/** Ports and marked bytes among these values, or one level inside them. */
+function transferables(values: unknown[]): Transferable[] {
+  return values
+    .flatMap((value) => (value?.constructor === Object ? Object.values(value) : [value]))
+    .flatMap((value): Transferable[] => {
+      if (value instanceof MessagePort) return [value];
+      return value instanceof Uint8Array && moved.has(value) ? [value.buffer as ArrayBuffer] : [];
+    });
+}
+
+export class Channel<Peer extends Methods<Peer>> {
+  private lastId = 0;
+  private failure: Error | undefined;
+  private readonly waiting = new Map<number, { resolve(value: never): void; reject(error: unknown): void }>();
+  private readonly serving = new Map<number, AbortController>();
+
+  constructor(
+    private readonly endpoint: Endpoint,
+    private readonly handlers: object = {},
+  ) {
+    endpoint.onmessage = (event) => this.receive(event.data);
+  }
+
+  call<Name extends keyof Peer & string>(
+    method: Name,
+    args: Arguments<Peer[Name]>,
+    signal?: AbortSignal,
+  ): Promise<Answer<Peer[Name]>> {
+    return new Promise((resolve, reject) => {
+      if (this.failure) throw this.failure;
+      signal?.throwIfAborted();
+      const id = ++this.lastId;
+      this.endpoint.postMessage({ id, method, args }, transferables(args));
+      this.waiting.set(id, { resolve, reject });
+      signal?.addEventListener("abort", () => {
+        if (this.waiting.delete(id)) this.endpoint.postMessage({ id, cancel: true }, []);
+        reject(signal.reason);
+      });
+    });
+  }
+
+  notify<Name extends keyof Peer & string>(method: Name, ...args: Arguments<Peer[Name]>): void {
+    this.endpoint.postMessage({ method, args }, transferables(args));
+  }
+
+  /** The peer is gone: stop its calls, and fail ours from now on. */
+  close(reason: Error): void {
+    this.failure = reason;
+    this.endpoint.onmessage = null;
+    for (const call of this.waiting.values()) call.reject(reason);
+    for (const call of this.serving.values()) call.abort(reason);
+    this.waiting.clear();
+  }
+
+  private receive(message: Message): void {
+    if ("method" in message) {
+      void this.serve(message.id, message.method, message.args);
+    } else if ("cancel" in message) {
+      this.serving.get(message.id)?.abort();
+    } else {
+      const call = this.waiting.get(message.id);
+      this.waiting.delete(message.id);
+      if ("error" in message) call?.reject(fromFaultData(message.error));
+      else call?.resolve(message.value as never);
+    }
+  }
+
+  private async serve(id: number | undefined, method: string, args: unknown[]): Promise<void> {
+    const handler = (this.handlers as Record<string, Handler>)[method];
+    const controller = new AbortController();
+    if (id === undefined) return void (await handler.apply(controller, args));
+    this.serving.set(id, controller);
+    try {
+      const value = (await handler.apply(controller, args)) ?? null;
+      this.endpoint.postMessage({ id, value }, transferables([value]));
+    } catch (error) {
+      this.endpoint.postMessage({ id, error: toFaultData(error) }, []);
+    } finally {
+      this.serving.delete(id);
+    }
+  }
+}

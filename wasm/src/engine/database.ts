@@ -1,0 +1,129 @@
+/** DuckDB on one thread. Queries run in slices, so they overlap and can be cancelled. */
+
+import { concat } from "../bytes";
+import { Fault, messageOf } from "../fault";
+import { nextTask } from "../next-task";
+import type { Bindings } from "./bindings";
+import { engineError, isFatal } from "./errors";
+
+const FOLDER = "/staged/";
+const SETTINGS = `
+  SET autoinstall_known_extensions = false; SET autoload_known_extensions = false;
+  SET temp_directory = ''; SET memory_limit = '3GB';
+  SET allowed_directories = ['${FOLDER}']; SET enable_external_access = false`;
+/** Unfinished queries go in order, but none makes the others wait for longer than this. */
+const TURN_MS = 400;
+const END_OF_STREAM = Uint8Array.of(255, 255, 255, 255, 0, 0, 0, 0);
+
+export class Database {
+  private readonly idle: number[] = [];
+  private turn: Promise<unknown> = Promise.resolve();
+  private files = 0;
+
+  constructor(
+    readonly bindings: Bindings,
+    private readonly died: (reason: string) => void,
+  ) {
+    this.now((connection) => bindings.duckdb.runQuery(connection, SETTINGS));
+  }
+
+  /** Run statements, and give the last one's rows as an Arrow IPC stream. */
+  async query(sql: string, signal?: AbortSignal, prefix = ""): Promise<Uint8Array> {
+    signal?.throwIfAborted();
+    const { duckdb } = this.bindings;
+    const connection = this.connect();
+    const step = <T>(work: () => T) => this.guarded(work, sql, prefix);
+    try {
+      const schema =
+        step(() => duckdb.startPendingQuery(connection, prefix + sql, false)) ??
+        (await this.finish(() => step(() => duckdb.pollPendingQuery(connection)), signal));
+      const parts = [schema];
+      for (;;) {
+        const batch = step(() => duckdb.fetchQueryResults(connection));
+        if (batch?.length === 0) break;
+        if (batch) parts.push(batch);
+        if (parts.length % 64 === 0) await nextTask().then(() => signal?.throwIfAborted());
+      }
+      this.idle.push(connection);
+      return concat([...parts, END_OF_STREAM]);
+    } catch (error) {
+      // Closing the connection stops its query, undoes its transaction and frees its memory.
+      this.guarded(() => duckdb.disconnect(connection));
+      throw error;
+    }
+  }
+
+  /** Add an Arrow IPC stream's rows to a table, by position and with casts, or make the table from it. */
+  insert(table: string, arrow: Uint8Array, create = false): void {
+    const options = { name: table, schema: "main", create };
+    this.now((connection) => this.bindings.duckdb.insertArrowFromIPCStream(connection, arrow, options));
+  }
+
+  /** Make a file readable by SQL, in slices and without a copy in DuckDB's memory. */
+  addFile(content: Blob): string {
+    const { duckdb, library } = this.bindings;
+    const path = `${FOLDER}file${++this.files}`;
+    this.guarded(() =>
+      duckdb.registerFileHandle(path, content, library.DuckDBDataProtocol.BROWSER_FILEREADER, true),
+    );
+    return path;
+  }
+
+  dropFile(path: string): void {
+    this.guarded(() => this.bindings.duckdb.dropFile(path));
+    this.bindings.library.BROWSER_RUNTIME._files?.delete(path);
+  }
+
+  heapBytes(): number {
+    return this.bindings.duckdb.mod.HEAPU8.length;
+  }
+
+  /** Do short work on a connection, without a pause. */
+  now<T>(work: (connection: number) => T): T {
+    const connection = this.connect();
+    try {
+      return this.guarded(() => work(connection));
+    } finally {
+      this.idle.push(connection);
+    }
+  }
+
+  private connect(): number {
+    const { duckdb } = this.bindings;
+    const open = (_: unknown, connection: number) => {
+      duckdb.runQuery(connection, "SET errors_as_json = true");
+      return connection;
+    };
+    return this.idle.pop() ?? this.guarded(() => duckdb.connect().useUnsafe(open));
+  }
+
+  private async finish(poll: () => Uint8Array | null, signal?: AbortSignal): Promise<Uint8Array> {
+    const takeTurn = async () => {
+      for (const ends = performance.now() + TURN_MS; performance.now() < ends; ) {
+        await nextTask();
+        signal?.throwIfAborted();
+        const schema = poll();
+        if (schema) return schema;
+      }
+    };
+    for (;;) {
+      const mine = this.turn.then(takeTurn);
+      this.turn = mine.catch(() => {});
+      const schema = await mine;
+      if (schema) return schema;
+    }
+  }
+
+  private guarded<T>(work: () => T, sql = "", prefix = ""): T {
+    try {
+      return work();
+    } catch (error) {
+      if (!isFatal(error)) throw engineError(error, sql, prefix);
+      const reason =
+        error instanceof Error ? engineError(error, "").message.split("\n")[0] : messageOf(error);
+      // The query at fault gets its own error first, so that nobody takes it for a bystander and tries again.
+      void nextTask().then(() => this.died(reason));
+      throw new Fault(`The engine stopped on this query: ${reason}`, { name: "EngineError", kind: "Fatal" });
+    }
+  }
+}

@@ -1,0 +1,68 @@
+/** The engine port's queries, with DuckDB's own names for types. */
+
+import { type DataType, Type, tableFromIPC } from "@uwdata/flechette";
+import { Fault } from "../fault";
+import type { Column, Result } from "../generated/protocol";
+import { readArrow, toResult } from "../results/rows";
+import type { Database } from "./database";
+
+export const quote = (name: string) => `"${name.replaceAll('"', '""')}"`;
+
+// Arrow has no place for a time's offset, and DuckDB-Wasm's streams leave out an ENUM's dictionary.
+const AS_TEXT = /"[^"]*"|\b(ENUM\((?:'[^']*'|[, ])*\)|TIME WITH TIME ZONE)/g;
+const INTEGERS: Record<number, string> = { 8: "TINYINT", 16: "SMALLINT", 32: "INTEGER", 64: "BIGINT" };
+
+export async function describe(database: Database, sql: string, signal?: AbortSignal): Promise<Column[]> {
+  const [names, types] = readArrow(await database.query(sql, signal, "DESCRIBE ")).children;
+  return Array.from(names, (name, row) => ({ name, type: types.at(row) }));
+}
+
+/** Arrow rows in a form that keeps every value of these columns. */
+export function arrowOf(database: Database, sql: string, columns: Column[], signal?: AbortSignal) {
+  const types = columns.map(({ type }) =>
+    type.replace(AS_TEXT, (whole, lossy) => (lossy ? "VARCHAR" : whole)),
+  );
+  if (types.every((type, place) => type === columns[place].type)) return database.query(sql, signal);
+  const casts = types.map((type, place) => `CAST(#${place + 1} AS ${type})`);
+  return database.query(`${sql}\n)`, signal, `SELECT ${casts.join(", ")} FROM (`);
+}
+
+function plainType(type: DataType): string | undefined {
+  if (type.typeId === Type.Int) return (type.signed ? "" : "U") + INTEGERS[type.bitWidth];
+  if (type.typeId === Type.Float) return type.precision === 2 ? "DOUBLE" : "FLOAT";
+  return { [Type.Bool]: "BOOLEAN", [Type.Utf8]: "VARCHAR", [Type.Date]: "DATE" }[type.typeId as number];
+}
+
+/** Most of the core's own queries have plain types, and then need no second binding to name them. */
+export async function rows(database: Database, sql: string, signal?: AbortSignal): Promise<Result> {
+  const arrow = await database.query(sql, signal);
+  const schemaBytes = 8 + new DataView(arrow.buffer).getInt32(4, true);
+  const { fields } = tableFromIPC(arrow.subarray(0, schemaBytes)).schema;
+  const plain = fields.map(({ name, type }) => ({ name, type: plainType(type) ?? "" }));
+  if (plain.every(({ type }) => type)) return toResult(arrow, plain);
+  const columns = await describe(database, sql, signal);
+  const lossy = columns.some(({ type }) => /ENUM\(|TIME WITH/.test(type));
+  return toResult(lossy ? await arrowOf(database, sql, columns, signal) : arrow, columns);
+}
+
+/** Make a table with exactly these columns, let `fill` add its rows, and count them. A failure leaves no table. */
+export async function fillTable(
+  database: Database,
+  table: string,
+  columns: Column[],
+  expectedRows: number,
+  fill: () => Promise<void> | void,
+): Promise<number> {
+  const definitions = columns.map(({ name, type }) => `${quote(name)} ${type}`);
+  await database.query(`CREATE OR REPLACE TABLE ${quote(table)} (${definitions.join(", ")})`);
+  try {
+    await fill();
+    const [[count]] = (await rows(database, `SELECT count(*) FROM ${quote(table)}`)).rows;
+    if (count !== expectedRows)
+      throw new Fault(`${count} rows were read where there should be ${expectedRows}`);
+    return count;
+  } catch (error) {
+    await database.query(`DROP TABLE IF EXISTS ${quote(table)}`);
+    throw error;
+  }
+}

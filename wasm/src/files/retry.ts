@@ -1,0 +1,42 @@
+import { Fault } from "../fault";
+
+const BACKOFF_MS = [100, 300, 900, 2700];
+const LONGEST_RETRY_AFTER_MS = 10_000;
+const TRANSIENT = new Set([408, 425, 429, 500, 502, 503, 504]);
+
+export const isTransient = (response: Response) => TRANSIENT.has(response.status);
+
+/** A failure that another try may not have. */
+export class Transient extends Error {
+  readonly askedMs: number;
+
+  constructor(
+    message: string,
+    response?: Response,
+    readonly hint?: string,
+  ) {
+    super(message);
+    this.askedMs = Math.min(1000 * Number(response?.headers.get("retry-after")) || 0, LONGEST_RETRY_AFTER_MS);
+  }
+}
+
+export async function withRetries<T>(
+  name: string,
+  work: (attempt: number) => Promise<T>,
+  signal?: AbortSignal,
+): Promise<T> {
+  for (let attempt = 0; ; attempt++) {
+    signal?.throwIfAborted();
+    try {
+      return await work(attempt);
+    } catch (error) {
+      if (!(error instanceof Transient)) throw error;
+      if (attempt === BACKOFF_MS.length) {
+        throw new Fault(`Cannot read ${name} after ${attempt + 1} tries: ${error.message}`, {
+          hint: error.hint,
+        });
+      }
+      await new Promise((resolve) => setTimeout(resolve, Math.max(BACKOFF_MS[attempt], error.askedMs)));
+    }
+  }
+}

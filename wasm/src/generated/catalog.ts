@@ -1,0 +1,45 @@
+// Generated from dashlake_core.catalog by scripts/generate_types.py. Do not edit.
+import type { Column, Json } from "./protocol";
+
+export interface SparkTable {
+  columns: Column[];
+  publish: "aggregates" | "rows" | "nothing";
+  rows?: number;
+  dataset?: string;
+  filters?: string[][];
+  signature?: string;
+  calculated?: Record<string, string>;
+}
+
+/** `SELECT dimensions, measures FROM source WHERE filters GROUP BY dimensions`, in canonical SQL. */
+export interface Rollup {
+  dataset: string;
+  source: string;
+  tables: string[];
+  filters: string[];
+  dimensions: Record<string, string>;
+  measures: Record<string, string>;
+}
+
+/** The finished result of one query for each combination of its inputs. */
+export interface Answers {
+  dataset: string;
+  query: string;
+  inputs: string[];
+  combinations: Json[][];
+  suppressed: number[];
+}
+
+/** A time zone's offsets from UTC, so that no engine needs its own zone data. */
+export interface Zone {
+  name: string;
+  changes: number[];
+  offsets: number[];
+}
+
+export interface Catalog {
+  tables: Record<string, SparkTable>;
+  rollups: Rollup[];
+  answers: Answers[];
+  zone?: Zone;
+}

@@ -1,0 +1,64 @@
+/** Opening Parquet files, and saying what a file is when it is not one. */
+
+import { viewOf } from "../bytes";
+import { Fault } from "../fault";
+import type { CachedFile } from "../files/cached";
+import type { Sources } from "../files/sources";
+import type { Source } from "../generated/ports";
+import { ParquetFile } from "./file";
+
+const USUAL_FOOTER_BYTES = 64 * 1024;
+/** Up to this size the data comes with the footer, which saves a rollup a round trip. */
+const SMALL_FILE_BYTES = 512 * 1024;
+
+const ascii = (bytes: Uint8Array) => new TextDecoder().decode(bytes);
+
+export class ParquetFiles {
+  private readonly opened = new WeakMap<CachedFile, ParquetFile>();
+
+  constructor(private readonly sources: Sources) {}
+
+  async open(source: Source, signal: AbortSignal): Promise<ParquetFile> {
+    const bytes = this.sources.open(source);
+    if (!this.opened.has(bytes)) {
+      const tail = await readFooter(bytes, source, signal).catch((error) => {
+        if (!signal.aborted) this.sources.close(source);
+        throw error;
+      });
+      if (!this.opened.has(bytes)) this.opened.set(bytes, new ParquetFile(bytes, tail));
+    }
+    return this.opened.get(bytes)!;
+  }
+
+  /** Later reads are of the version that this call finds. */
+  reopen(source: Source, signal: AbortSignal): Promise<ParquetFile> {
+    if (!source.immutable && this.opened.has(this.sources.open(source))) this.sources.close(source);
+    return this.open(source, signal);
+  }
+}
+
+async function readFooter(bytes: CachedFile, source: Source, signal: AbortSignal): Promise<Uint8Array> {
+  const isSmall = source.bytes !== undefined && source.bytes <= SMALL_FILE_BYTES;
+  const asked = isSmall ? SMALL_FILE_BYTES : (source.footer_bytes ?? USUAL_FOOTER_BYTES);
+  let tail = await bytes.tail(asked, signal);
+  const isParquet = tail.length >= 8 && ascii(tail.subarray(-4)) === "PAR1";
+  const length = isParquet ? viewOf(tail).getUint32(tail.length - 8, true) + 8 : 0;
+  if (!isParquet || length + 4 > (bytes.file.size ?? Number.POSITIVE_INFINITY)) {
+    const head = tail.length < asked ? tail.subarray(0, 512) : await bytes.file.read(0, 512, signal);
+    bytes.forget();
+    throw new Fault(`${bytes.file.name} ${whatItIs(ascii(head), ascii(tail.subarray(-4)))}`);
+  }
+  if (length > tail.length) tail = await bytes.tail(length, signal);
+  return tail.slice(-length);
+}
+
+function whatItIs(head: string, end: string): string {
+  const text = head.trimStart().toLowerCase();
+  if (!head) return "is empty, not a Parquet file";
+  if (end === "PARE") return "is an encrypted Parquet file, which dashlake cannot read";
+  if (head.startsWith("PAR1")) return "is a Parquet file that was cut short: its footer is missing";
+  if (text.startsWith("version https://git-lfs"))
+    return "is a Git LFS pointer, not the Parquet file that it stands for";
+  if (/^<(!doctype html|html|head|body)/.test(text)) return "is an HTML page, not a Parquet file";
+  return text.startsWith("<?xml") ? "is an XML document, not a Parquet file" : "is not a Parquet file";
+}
