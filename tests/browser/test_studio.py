@@ -1,6 +1,5 @@
 """The studio on a built site."""
 
-import datetime
 import re
 
 import duckdb
@@ -121,8 +120,8 @@ VISUALIZE grouped USING STACKED BAR CHART (name = 'bars');"""
     host.clear()
     edited = text.replace("'day'", "'hour'").replace("VISUALIZE grouped USING TABLE;\n", "")
     assert studio.set(edited) == 2
-    since = datetime.date(2022, 8, 19)
-    sql = f"SELECT date_trunc('hour', timestamp), sum(views), website FROM activity WHERE timestamp > '{since}' GROUP BY ALL"
+    sql = """SELECT date_trunc('hour', timestamp), sum(views), website FROM activity
+             WHERE timestamp > '2022-08-19' GROUP BY ALL"""
     assert_rows(studio.rows("bars"), expected_rows(database, sql))
     assert host.requests() == []
     assert studio.page.locator("[data-viz]").count() == 1
@@ -215,9 +214,7 @@ def test_format(studio):
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_axe_finds_nothing_serious(studio, scheme):
     studio.page.emulate_media(color_scheme=scheme)
-    studio.set(
-        f"SET titel = 1;\nDECLARE n AS INT (default = 2);\n{SCRIPT}\nVIZ (SELECT $n, x FROM sales) USING LINE;"
-    )
+    studio.set(f"SET titel = 1;\nDECLARE n AS INT (default = 2);\n{SCRIPT}\nVIZ (SELECT $n, x FROM sales);")
     studio.states()
     studio.edit_card("bars")
     assert serious_faults(studio.page) == []

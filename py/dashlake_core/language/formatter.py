@@ -22,6 +22,8 @@ _CLAUSES = (
 _PHRASE_STARTS = ("DISTINCT", "WITHIN", "DELETE", "OUTER", "DEFAULT", *_JOINS)
 _CLAUSE_HEADS = ("BY", "ALL", "DISTINCT", "RECURSIVE")
 _END_IN_OPTIONS = ("DECLARE", "INPUT", "IMPORT", "FETCH", "LOAD", "PAGE", "ASSERT")
+_WRAPS_BEFORE = ("+", "-", "*", "/", "||", "AND", "THEN")
+_NEVER_BROKEN = 8  # the width of one word in brackets, as in period[1]
 _CALLED = ("CAST", "TRY_CAST", "ANY", "ARRAY", "ROW", "ENUM", "CHAR", *TYPES_AND_UNITS)
 
 
@@ -117,9 +119,13 @@ class _Shaper:
             return self._condition(start, end)
         if self.keys[start] == "WITH":
             return _block("stack", [self._condition(*item) for item in [(start, items[0][1]), *items[1:]]])
-        short = all(last - first <= 2 for first, last in items)
-        listed = _block("fill" if short else "stack", [self._condition(*item) for item in items])
-        return _block("hang", [self._run(start, body), listed]) if body > start else listed
+        listed = self._listed(items)
+        return _block("hang", [self._run(start, body), *listed]) if body > start else _block("stack", listed)
+
+    def _listed(self, items: list[tuple[int, int]]) -> list[Word | Block]:
+        """A line for each item, unless they are single words."""
+        parts = [self._condition(*item) for item in items]
+        return [_block("fill", parts)] if all(last - first <= 2 for first, last in items) else parts
 
     def _condition(self, start: int, end: int) -> Word | Block:
         cuts, in_between = [], False
@@ -128,7 +134,15 @@ class _Shaper:
             if index > start and (key == "OR" or (key == "AND" and not in_between)):
                 cuts.append(index)
             in_between = key == "BETWEEN" or (in_between and key != "AND")
-        return _block("hang", [self._run(*part) for part in pairwise([start, *cuts, end])])
+        return _block("hang", [self._formula(*part) for part in pairwise([start, *cuts, end])])
+
+    def _formula(self, start: int, end: int) -> Word | Block:
+        cuts = [
+            index
+            for index in self.cursor.outer(start, end)
+            if index > start and self.keys[index] in _WRAPS_BEFORE and _ends_value(self.keys[index - 1])
+        ]
+        return _block("wrap", [self._run(*part) for part in pairwise([start, *cuts, end])])
 
     def _run(self, start: int, end: int) -> Word | Block:
         indexes = self.cursor.outer(start, end)
@@ -137,11 +151,13 @@ class _Shaper:
     def _group(self, opener: int) -> Word | Block:
         closer = self.cursor.closer[opener]
         first, last = self.words[opener], self.words[closer]
-        if closer == opener + 1:
-            return Block("run", [first, last])
-        items = self._items(opener + 1, closer)
-        if len(items) > 1 and opens_options(self.cursor, opener):
-            return Block("bracket", [first, *(self._condition(*item) for item in items), last])
+        inner = self.words[opener : closer + 1]
+        if closer == opener + 1 or (closer == opener + 2 and inner[1].width <= _NEVER_BROKEN):
+            return Block("run", [*inner])
+        if self.keys[opener] != "CASE" and self.keys[opener + 1] not in (*QUERY_WORDS, "PARTITION", "ORDER"):
+            items = self._items(opener + 1, closer)
+            if len(items) > 1:
+                return Block("bracket", [first, *self._listed(items), last])
         if self.keys[opener] != "CASE":
             return Block("bracket", [first, self._query(opener + 1, closer), last])
         cuts = [

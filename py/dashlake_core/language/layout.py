@@ -32,8 +32,9 @@ class Word:
 # hang:    the first part, then the others one a line, indented
 # bracket: like hang, but the last part is back at the depth of the first
 # fill:    as many parts on each line as fit
+# wrap:    like fill, with the later lines indented
 # follow:  the second part moves to the next line, indented, unless it fits or follows a closing bracket
-Style = Literal["run", "stack", "hang", "bracket", "fill", "follow"]
+Style = Literal["run", "stack", "hang", "bracket", "fill", "wrap", "follow"]
 
 
 class Block:
@@ -76,7 +77,7 @@ class _Page:
         depth, last = self.depth, len(block.parts) - 1
         for index, part in enumerate(block.parts):
             rest = tail if index == last else 0
-            stays = (block.style in ("fill", "follow") and self._fits(part, rest)) or (
+            stays = (block.style in ("fill", "wrap", "follow") and self._fits(part, rest)) or (
                 block.style == "follow" and self.lines[-1].strip() == ")"
             )
             if index and not stays:

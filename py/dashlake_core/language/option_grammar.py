@@ -6,6 +6,7 @@ from sqlglot import exp
 
 from dashlake_core.errors import DashlakeError
 from dashlake_core.language.cursor import Cursor, too_deep
+from dashlake_core.language.lexer import Token
 from dashlake_core.language.options import Expression, Identifier, Option, Options, Value, join_options
 from dashlake_core.language.suggest import fold
 from dashlake_core.limits import SCRIPT_NESTING
@@ -47,7 +48,7 @@ def read_pairs(cursor: Cursor, start: int, end: int, depth: int = 0) -> Options:
 
 def _pair(cursor: Cursor, start: int, end: int, depth: int) -> Option:
     cursor.index = start
-    keys = []
+    keys: list[Token] = []
     while not keys or cursor.take("."):
         if cursor.token.kind not in _KEY_KINDS:
             raise cursor.expected("the key of an option")

@@ -1,9 +1,9 @@
 """Text to statements. An edit parses only the statements whose text it changed."""
 
 from bisect import bisect_left
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlglot import exp
 
@@ -17,7 +17,6 @@ from dashlake_core.language.syntax import Script, Statement, Visualize
 from dashlake_core.limits import SCRIPT_BYTES
 
 _CACHED_STATEMENTS = 1024
-Node = TypeVar("Node")
 
 
 @dataclass(frozen=True)
@@ -110,24 +109,19 @@ def _keyword_starts(cursor: Cursor) -> frozenset[int]:
 
 @lru_cache(_CACHED_STATEMENTS)
 def _placed(text: str, start: int) -> Statement | None:
-    return _moved(parse_statement(text).statement, start)
+    statement: Statement | None = _moved(parse_statement(text).statement, start)
+    return statement
 
 
-def _moved(node: Node, distance: int) -> Node:
+def _moved(node: Any, distance: int) -> Any:
     """A copy whose spans lie further on. SQL trees count from their own text, so they are shared."""
-    value: Any = node
     if isinstance(node, Span):
-        value = Span(node.start + distance, node.end + distance)
-    elif isinstance(node, tuple | list):
-        value = type(node)([_moved(item, distance) for item in node])
-    elif names := _field_names(type(value)):
-        value = type(value)(*[_moved(getattr(node, name), distance) for name in names])
-    return value  # type: ignore[no-any-return]
-
-
-@lru_cache(None)
-def _field_names(kind: type) -> tuple[str, ...]:
-    return tuple(field.name for field in fields(kind)) if is_dataclass(kind) else ()
+        return Span(node.start + distance, node.end + distance)
+    if isinstance(node, tuple | list):
+        return type(node)([_moved(item, distance) for item in node])
+    if names := getattr(node, "__dataclass_fields__", None):
+        return type(node)(*[_moved(getattr(node, name), distance) for name in names])
+    return node
 
 
 def _moved_error(error: DashlakeError, distance: int) -> DashlakeError:

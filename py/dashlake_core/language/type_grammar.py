@@ -72,7 +72,7 @@ def read_type(cursor: Cursor) -> tuple[str, Options]:
 def _sizes(cursor: Cursor) -> list[int]:
     if not cursor.at("(") or cursor.token_at(cursor.index + 1).kind != "number":
         return []
-    sizes = []
+    sizes: list[int] = []
     while cursor.expect(*((",", ")") if sizes else ("(",))) != ")":
         if not (cursor.token.text.isdecimal() and len(cursor.token.text) < 10):
             raise cursor.expected("a whole number")

@@ -3,20 +3,13 @@
 import json
 import pkgutil
 
-from dashlake_core.language.chart_grammar import CARD_KEYS, KINDS, MODIFIERS
+from dashlake_core.charts.request import CARD_OPTIONS, FORM_OPTIONS
+from dashlake_core.language.chart_grammar import KINDS, MODIFIERS
 from dashlake_core.language.checks import FORMAT_KEYS, IMPORT_KEYS, INPUT_KEYS, LOAD_KEYS, TABLE_KEYS
 from dashlake_core.language.grammar import CONTROLS
 from dashlake_core.language.settings import SETTING_KEYS, THEME_KEYS
 from dashlake_core.language.switches import SWITCHES
 from dashlake_core.protocol import Json
-
-_FORM_KEYS = {
-    "TABLE": ("columns",),
-    "VALUE": ("value", "compare", "better"),
-    "MARKDOWN": ("text",),
-    "PIVOT": ("rows", "columns", "values", "totals"),
-    "MAP": ("shapes", "key", "color"),
-}
 
 
 def vocabulary() -> dict[str, Json]:
@@ -35,10 +28,10 @@ def vocabulary() -> dict[str, Json]:
             "CREATE": list(TABLE_KEYS),
             "PAGE": ["title"],
             "ASSERT": ["message"],
-            "VISUALIZE": list(CARD_KEYS),
+            "VISUALIZE": list(CARD_OPTIONS),
         },
         "methods": {method: list(keys) for method, keys in IMPORT_KEYS.items()},
-        "forms": {form: list(keys) for form, keys in _FORM_KEYS.items()},
+        "forms": {form: list(keys) for form, keys in FORM_OPTIONS.items()},
         "nested": {"optimize": list(SWITCHES), "theme": list(THEME_KEYS), "position": list(position)},
         "vega": json.loads(pkgutil.get_data("dashlake_core.charts", "vega_lite_keys.json") or b"[]"),
     }

@@ -32,7 +32,7 @@ Definitions = Mapping[str, tuple[str, ...]]
 
 @dataclass(frozen=True)
 class Built:
-    catalog: Catalog = field(default_factory=lambda: {"tables": {}, "rollups": [], "answers": []})
+    catalog: Catalog = field(default_factory=lambda: Catalog(tables={}, rollups=[], answers=[]))
     datasets: dict[str, Dataset] = field(default_factory=dict)
     definitions: Definitions = field(default_factory=dict)
     at: str = field(default_factory=lambda: datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"))

@@ -7,6 +7,7 @@ import type { Area } from "../board/layout";
 import { Icon } from "../ui/icon";
 import { Popover } from "../ui/popover";
 import { areasOf, COLUMNS, shownCards, withinGrid } from "./arrange";
+import { TEXT_FORMS } from "./completion";
 import { Handle } from "./handle";
 import type { Studio } from "./studio";
 
@@ -25,7 +26,7 @@ const FORMS = [
   "HEATMAP",
 ];
 const MARKS = ["LINE", "AREA", "BAR", "POINT"];
-const NOT_VEGA_LITE = ["VEGA", "TABLE", "VALUE", "MARKDOWN", "PIVOT", "MAP", "JSON", "HEX"];
+const CANNOT_EXPAND = ["VEGA", "MAP", ...TEXT_FORMS];
 const SIDES = { column: "Column", row: "Row", width: "Width", height: "Height" } as const;
 
 interface Props {
@@ -100,7 +101,7 @@ function CardForm({ studio, card, close }: Props & { close: () => void }) {
         <button type="button" class="dl-button" onClick={closing(() => studio.showInScript(name))}>
           Show in script
         </button>
-        {form && !NOT_VEGA_LITE.includes(form) && (
+        {form && !CANNOT_EXPAND.includes(form) && (
           <button
             type="button"
             class="dl-button"

@@ -26,6 +26,7 @@ const VERBS: Record<string, string> = {
   INPUT: "DECLARE",
   FETCH: "IMPORT",
 };
+export const TEXT_FORMS = ["TABLE", "VALUE", "MARKDOWN", "PIVOT", "JSON", "HEX"];
 const CHANNELS = ["x", "y", "color"];
 const FUNCTIONS =
   `count sum avg min max median quantile_cont stddev arg_max arg_min approx_count_distinct coalesce
@@ -143,7 +144,9 @@ function optionKeys(
   if (first) return vegaKeys(CHANNELS.includes(fold(first)) ? ["encoding", ...path] : path, vocabulary);
   if (!forms.length || forms[0] === "VEGA")
     return [...new Set([...own, ...(vegaKeys([], vocabulary) ?? [])])];
-  return [...own, ...(vocabulary.forms[forms[0] ?? ""] ?? [...CHANNELS, "mark", "encoding", "transform"])];
+  const form = forms[0] ?? "";
+  const plotted = TEXT_FORMS.includes(form) ? [] : [...CHANNELS, "mark", "encoding", "transform"];
+  return [...own, ...(vocabulary.forms[form] ?? []), ...plotted];
 }
 
 function vegaKeys(path: string[], { vega }: Vocabulary): string[] | undefined {
