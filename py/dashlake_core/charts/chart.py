@@ -133,10 +133,15 @@ def expanded_options(chart: Chart) -> Spec:
         raise DashlakeError(
             f"{kind_of(chart.statement)} has no Vega-Lite form to expand to", chart.statement.span
         )
-    select = chart.drawing["select"]
+    uncaptioned = replace(chart.statement, options=chart.statement.options.without("title", "description"))
+    if computed := computed_options(uncaptioned):
+        raise DashlakeError("Expanding would replace this expression with its value", computed[0].span)
+    options, select = chart.statement.options, chart.drawing["select"]
+    expanded = chart.vega_lite | options.only("columns", "formats").plain()
     # A specification does not say that a heatmap selects on both of its axes.
-    several = select and len(select["columns"]) > 1 and chart.statement.options.get("select_on") is None
-    return {**chart.vega_lite, **({"select_on": select["columns"]} if select and several else {})}
+    if select and len(select["columns"]) > 1 and "select_on" not in options:
+        expanded["select_on"] = select["columns"]
+    return expanded
 
 
 def check_rows(chart: Chart, rows: int) -> None:

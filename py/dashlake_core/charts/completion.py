@@ -3,7 +3,7 @@
 encoding = (x = (field = 'Carrier'))  ->  encoding = (x = (field = 'carrier', type = 'nominal', sort = NULL))
 """
 
-import copy
+import json
 
 from dashlake_core.charts.fields import Field
 from dashlake_core.charts.request import Request, Spec
@@ -16,14 +16,16 @@ MARKS = (
     *("point", "rect", "rule", "square", "text", "tick", "trail"),
 )
 _UNTYPED_CHANNELS = frozenset(
-    "x2 y2 theta2 radius2 latitude2 longitude2 xError xError2 yError yError2".split()
+    ["x2", "y2", "theta2", "radius2", "latitude2", "longitude2", "xError", "xError2", "yError", "yError2"]
 )
-_DISCRETE_CHANNELS = frozenset("row column facet shape strokeDash detail key xOffset yOffset".split())
-_ORDERED_CHANNELS = frozenset("x y row column facet theta".split())
+_DISCRETE_CHANNELS = frozenset(
+    ["row", "column", "facet", "shape", "strokeDash", "detail", "key", "xOffset", "yOffset"]
+)
+_ORDERED_CHANNELS = frozenset(["x", "y", "row", "column", "facet", "theta"])
 
 
 def complete(written: Spec, request: Request, ordered: bool) -> Spec:
-    spec = copy.deepcopy(written)
+    spec: Spec = json.loads(json.dumps(written))  # unlike deepcopy, this parts what two layers share
     _check_marks(spec, request)
     for view in views(spec):
         if isinstance(encoding := view.spec.get("encoding"), dict):

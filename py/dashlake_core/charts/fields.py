@@ -14,8 +14,17 @@ EncodingType = Literal["quantitative", "temporal", "nominal"]
 
 _PLAIN_NAME = re.compile(r"(?!__|dl_)[A-Za-z_][A-Za-z0-9_]*")
 # Vega keeps fields in plain objects, where these names are taken.
-_INHERITED = frozenset(
-    "constructor hasOwnProperty isPrototypeOf propertyIsEnumerable toLocaleString toString valueOf".split()
+INHERITED_NAMES = frozenset(
+    [
+        "__proto__",
+        "constructor",
+        "hasOwnProperty",
+        "isPrototypeOf",
+        "propertyIsEnumerable",
+        "toLocaleString",
+        "toString",
+        "valueOf",
+    ]
 )
 
 
@@ -71,7 +80,7 @@ def fields_of(columns: Sequence[Column]) -> Fields:
     fields = []
     for index, name in enumerate(names):
         alias = name
-        if not _PLAIN_NAME.fullmatch(name) or name in _INHERITED or names.index(name) < index:
+        if not _PLAIN_NAME.fullmatch(name) or name in INHERITED_NAMES or names.index(name) < index:
             alias = f"column_{index + 1}"
             while alias in lowered:
                 alias += "_"

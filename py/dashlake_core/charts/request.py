@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dashlake_core.charts.fields import Field, Fields, fields_of
+from dashlake_core.charts.fields import INHERITED_NAMES, Field, Fields, fields_of
 from dashlake_core.charts.vega_keys import JsonReader, channel_keys, computations, specification_keys
 from dashlake_core.errors import DashlakeError, Span
 from dashlake_core.language.options import Options
@@ -19,8 +19,8 @@ Spec = dict[str, Any]
 CHANNEL_OPTIONS = ("x", "y", "color", "size")
 # The session and the board read these; they are not evaluated for the drawing.
 _PLACING_OPTIONS = ("name", "position", "select", "select_on", "run_on", "show_if")
-_CARD_OPTIONS = (*_PLACING_OPTIONS, "title", "description", "columns", "formats")
-_TEXT_FORMS = {
+CARD_OPTIONS = (*_PLACING_OPTIONS, "title", "description", "columns", "formats")
+_TEXT_FORMS: dict[str, tuple[str, ...]] = {
     "TABLE": (),
     "JSON": (),
     "HEX": (),
@@ -28,12 +28,13 @@ _TEXT_FORMS = {
     "MARKDOWN": ("text",),
     "PIVOT": ("rows", "values", "totals", "collapsed"),
 }
-_PLOT_OPTIONS = {
+_PLOT_OPTIONS: dict[str, tuple[str, ...]] = {
     "MAP": ("shapes", "key", "shape_key"),
     "BOX": ("low", "q1", "median", "q3", "high"),
     "CANDLESTICK": ("open", "high", "low", "close"),
     "ERROR": ("low", "high", "error"),
 }
+FORM_OPTIONS = _TEXT_FORMS | _PLOT_OPTIONS
 _NUMBER_FORMAT = re.compile(r"(.?[<>=^])?[-+( ]?[$#]?0?\d*,?(\.\d+)?~?[%bcdefgnoprsxX]?")
 
 
@@ -83,7 +84,8 @@ class Request:
 
     def label(self, field: Field) -> str:
         label: str = self.column_settings.get(str(field.index), {}).get("label", field.name)
-        return label
+        # Vega's expression parser takes these few strings for names, even in quotes.
+        return f"{label} " if label in INHERITED_NAMES or label == "if" else label
 
     def fresh(self, name: str) -> str:
         """A name for a derived field that no column has."""
@@ -128,7 +130,7 @@ def read_request(
     if kind in _TEXT_FORMS:
         if len(statement.forms) > 1:
             raise DashlakeError(f"{kind} cannot be a layer of a chart", statement.forms[0].span)
-        reader.warnings.extend(statement.options.unknown((*_CARD_OPTIONS, *_TEXT_FORMS[kind])))
+        reader.warnings.extend(statement.options.unknown((*CARD_OPTIONS, *_TEXT_FORMS[kind])))
     else:
         spec = _plot_spec(statement, statement.options, reader)
     return Request(
@@ -146,7 +148,7 @@ def check_format(pattern: str, field: Field, span: Span) -> None:
 
 
 def _plot_spec(statement: Visualize, options: Options, reader: JsonReader) -> Spec:
-    own = [*_CARD_OPTIONS, *(key for form in statement.forms for key in _PLOT_OPTIONS.get(form.kind, ()))]
+    own = [*CARD_OPTIONS, *(key for form in statement.forms for key in _PLOT_OPTIONS.get(form.kind, ()))]
     if isinstance(options.get("columns"), int):
         own.remove("columns")  # Vega-Lite's: how many plots stand side by side
     if not options.without(*own):

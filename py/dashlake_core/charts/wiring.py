@@ -16,12 +16,35 @@ from dashlake_core.language.values import is_integer
 from dashlake_core.protocol import Json
 
 _FIELD_KEYS = frozenset(
-    "field fields groupby fold flatten pivot regression loess on density quantile impute key stack lookup "
-    "extent argmin argmax".split()
+    [
+        "field",
+        "fields",
+        "groupby",
+        "fold",
+        "flatten",
+        "pivot",
+        "regression",
+        "loess",
+        "on",
+        "density",
+        "quantile",
+        "impute",
+        "key",
+        "stack",
+        "lookup",
+        "extent",
+        "argmin",
+        "argmax",
+    ]
 )
 _LEGEND_CHANNELS = ("color", "fill", "stroke", "size", "shape", "opacity", "strokeDash")
 _FACET_CHANNELS = ("row", "column", "facet")
 _PATHS = ("line", "area", "trail")
+_TURNING_LABELS = {
+    "labelAngle": {"expr": "dl_label_angle"},
+    "labelAlign": {"expr": "dl_label_angle ? 'right' : 'center'"},
+    "labelBaseline": {"expr": "dl_label_angle == -90 ? 'middle' : 'top'"},
+}
 
 
 def wire(finished: Spec, request: Request, selected: Sequence[Field]) -> Spec:
@@ -30,10 +53,11 @@ def wire(finished: Spec, request: Request, selected: Sequence[Field]) -> Spec:
     fields = request.fields
     scales = column_scales(spec, fields)
     discrete = _discrete_columns(spec, fields)
+    layered = len(units(spec)) > 1
     for view in views(spec):
         if not view.foreign:
             for channel, definition in view.definitions():
-                _label(channel, definition, view, request)
+                _label(channel, definition, view, request, layered)
     for scale in scales.values():
         _bind_domain(scale)
     for view in units(spec):
@@ -87,7 +111,7 @@ def _discrete_columns(spec: Spec, fields: Fields) -> set[int]:
     return {index for index, discrete in uses.items() if discrete == {True}}
 
 
-def _label(channel: str, definition: Spec, view: View, request: Request) -> None:
+def _label(channel: str, definition: Spec, view: View, request: Request, layered: bool) -> None:
     """Titles and labels show a column's own name and format, not its alias and Vega's number."""
     name = definition.get("field")
     field = request.fields.find(name) or _folded_measure(name, view, request.fields)
@@ -103,15 +127,16 @@ def _label(channel: str, definition: Spec, view: View, request: Request) -> None
     if not channel.endswith(("2", "Error")):
         definition.setdefault("title", f"{aggregate} of {label}" if aggregate else label)
     if channel == "text" and "format" not in definition:
-        definition |= {"format": field.index, "formatType": "dl_format"}
+        definition |= {"format": str(field.index), "formatType": "dl_format"}
     key = "axis" if channel in ("x", "y") else "header" if channel in _FACET_CHANNELS else "legend"
     if (key == "legend" and channel not in _LEGEND_CHANNELS) or definition.get(key, {}) in (None, False):
         return
     guide = definition[key] = dict(definition.get(key) or {})
     if not {"format", "labelExpr"} & set(guide) and definition.get("stack") != "normalize":
         guide["labelExpr"] = f"dl_tick(datum.value, {field.index}, '{channel}')"
-        alone = name == field.reference and not aggregate and len(request.statement.forms) == 1
-        if alone and is_integer(field.type) and definition.get("type") == "quantitative":
+        counts = name == field.reference and is_integer(field.type) and not aggregate
+        # Layers share their axes with columns that may have fractions.
+        if counts and not layered and definition.get("type") == "quantitative":
             guide.setdefault("tickMinStep", 1)
 
 
@@ -133,7 +158,7 @@ def _bind_domain(scale: Scale) -> None:
             definition.pop("sort", None)
         if scale.channel == "x" and isinstance(axis := definition.get("axis"), dict):
             if scale.kind == "discrete":
-                axis.setdefault("labelAngle", {"expr": "dl_label_angle"})
+                axis.update({} if "labelAngle" in axis else _TURNING_LABELS | axis)
             elif "tickCount" not in axis:
                 axis.setdefault("values", {"expr": "dl_ticks"})
 

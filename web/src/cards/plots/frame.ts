@@ -24,7 +24,7 @@ export class Frame {
     this.plotted = this.kinds.map((kind, index) => converter(kind, spec.fields[index].discrete, zone));
     // Expressions in a specification name a column as the query does; encodings use its alias.
     const names = result.columns.map(({ name }, index) => {
-      const taken = name === "__proto__" || spec.fields.some((field) => field.alias === name);
+      const taken = name in Object.prototype || spec.fields.some((field) => field.alias === name);
       return taken || name.startsWith("dl_") ? [spec.fields[index].alias] : [spec.fields[index].alias, name];
     });
     this.data = result.rows.map((row, index) => {

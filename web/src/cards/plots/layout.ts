@@ -44,7 +44,7 @@ export function layoutSignals(
     dl_label_angle: crowded && named ? (room / frame.domains.x!.length < 20 ? -90 : -40) : 0,
     dl_label_limit: clamp(width * 0.36, 60, 220),
     dl_ticks: bars ? frame.bins!.ticks(room / (longest("x", bars) + 14)) : null,
-    dl_x_ticks: compound ? 4 : Math.max(2, Math.round(room / 100)),
+    dl_x_ticks: compound ? 2 : Math.max(2, Math.round(room / 100)),
     dl_y_ticks: compound ? 4 : Math.max(2, Math.round(height / 55)),
     dl_legend_columns: Math.max(1, Math.floor(room / entryWidth)),
   };

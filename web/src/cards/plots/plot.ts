@@ -143,7 +143,7 @@ export class Plot implements Content {
     if (frame.spec.compound && (resized || unsent)) await fitCompound(view, frame.spec, size);
     const failure = this.failure;
     this.failure = undefined;
-    if (failure) throw new Error(`This chart cannot be drawn: ${failure.message}`);
+    if (failure) throw new Error(`This chart cannot be drawn: ${failure.message}`, { cause: failure });
     interaction.attach(view);
   }
 

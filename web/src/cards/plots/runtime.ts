@@ -12,8 +12,8 @@ type Scope = { context: { dataflow: vega.View } };
 
 const labellers = new WeakMap<vega.View, Labeller>();
 
-function label(this: Scope, value: Json, column: number, channel = "text"): string {
-  return labellers.get(this.context.dataflow)!(value, column, channel);
+function label(this: Scope, value: Json, column: number | string, channel = "text"): string {
+  return labellers.get(this.context.dataflow)!(value, Number(column), channel);
 }
 
 /** What `dl_picked` is indexed by. */

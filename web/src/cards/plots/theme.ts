@@ -110,7 +110,7 @@ export function configOf(palette: Palette, legendBeside: boolean): Json {
       tickSize: 4,
       labelPadding: 4,
     },
-    axisX: { grid: false, labelOverlap: true, labelSeparation: 8, titlePadding: 6, labelLimit: 110 },
+    axisX: { grid: false, labelOverlap: true, labelSeparation: 8, titlePadding: 6, labelLimit: 130 },
     axisY: {
       domain: false,
       ticks: false,

@@ -39,12 +39,14 @@ export class TickLabels {
     const numbers = domain.filter((value): value is number => typeof value === "number");
     let format: TickFormatter;
     if (kind === "interval") format = duration;
-    else if (pattern) format = isMoment(kind) ? locale.time(pattern) : numberFormatter(locale, pattern);
+    else if (pattern)
+      format = isMoment(kind) ? locale.time(pattern) : numberFormatter(locale, trimmed(pattern));
+    else if (isName && kind === "integer") format = String;
     else if (kind === "time") format = timeOfDay;
     else if (isMoment(kind)) format = momentTicks(locale, numbers, isName || Boolean(bars), kind === "date");
     else {
       const large = !isName && channel !== "text" && numbers.some((value) => Math.abs(value) >= 10_000);
-      const plain = namesThings(column) || (isName && numbers.every((value) => Math.abs(value) < 10_000));
+      const plain = namesThings(column);
       const digits = numberFormatter(
         locale,
         plain ? ".15~r" : channel === "text" ? ",.2~f" : large ? ".12~s" : ",.12~r",
@@ -72,4 +74,9 @@ function momentTicks(locale: Locale, domain: number[], exact: boolean, isDate: b
     if (at % DAY === 0) return day;
     return isDate ? "" : exact && span >= DAY ? `${day} ${timeOfDay(at)}` : timeOfDay(at);
   };
+}
+
+/** Ticks are round numbers, so `30.0%` is `30%`. Money keeps its cents, since `$1.5` reads oddly. */
+function trimmed(pattern: string): string {
+  return pattern.includes("$") ? pattern : pattern.replace(/(\d)([%f])$/, "$1~$2");
 }

@@ -13,7 +13,7 @@ abstract class Dump implements Content {
   private readonly empty = noData();
 
   constructor(root: HTMLElement, host: CardHost) {
-    this.sheet = new Sheet(host.label);
+    this.sheet = new Sheet(host.label, 20);
     root.append(this.sheet.element, this.empty);
   }
 

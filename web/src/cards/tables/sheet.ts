@@ -29,7 +29,6 @@ export interface SheetModel {
   scrolled?(first: number, end: number): void;
 }
 
-export const ROW_HEIGHT = 28;
 // Browsers cannot lay out much taller boxes, so past this one pixel of scrolling passes several of the table.
 const TALLEST = 8_000_000;
 let sheets = 0;
@@ -46,7 +45,11 @@ export class Sheet {
   private offset = 0;
   private scrollTop = 0;
 
-  constructor(label: string) {
+  constructor(
+    label: string,
+    private readonly rowHeight = 28,
+  ) {
+    this.element.style.setProperty("--dl-row-height", `${rowHeight}px`);
     Object.assign(this.table, { role: "grid", tabIndex: 0, ariaLabel: label });
     this.element.append(this.extent);
     this.extent.append(this.viewport);
@@ -75,7 +78,7 @@ export class Sheet {
   render(): void {
     const model = this.model;
     if (!model) return;
-    const height = Math.min(TALLEST, (model.rows + model.headRows) * ROW_HEIGHT);
+    const height = Math.min(TALLEST, (model.rows + model.headRows) * this.rowHeight);
     place(this.extent, { height });
     const widths = this.widths();
     place(this.extent, { width: widths.reduce((sum, width) => sum + width, 0) });
@@ -85,13 +88,13 @@ export class Sheet {
       this.offset = this.scrollTop * this.gearing();
     }
     this.offset = clamp(this.offset, 0, this.lastOffset());
-    const first = Math.floor(this.offset / ROW_HEIGHT);
-    const end = Math.min(model.rows, Math.ceil((this.offset + this.bodyHeight()) / ROW_HEIGHT));
+    const first = Math.floor(this.offset / this.rowHeight);
+    const end = Math.min(model.rows, Math.ceil((this.offset + this.bodyHeight()) / this.rowHeight));
     const columns = this.columnsInView(widths);
     const rows = (from: number, to: number) =>
       Array.from({ length: Math.max(0, to - from) }, (_, index) => this.row(model, from + index, columns));
     const body = element("tbody", "", ...rows(first, end));
-    body.style.transform = `translateY(${first * ROW_HEIGHT - this.offset}px)`;
+    body.style.transform = `translateY(${first * this.rowHeight - this.offset}px)`;
     const group = element("colgroup");
     for (const [from, to] of columns) {
       place(group.appendChild(element("col")), {
@@ -151,11 +154,11 @@ export class Sheet {
   }
 
   private bodyHeight(): number {
-    return Math.max(ROW_HEIGHT, this.element.clientHeight - this.model!.headRows * ROW_HEIGHT);
+    return Math.max(this.rowHeight, this.element.clientHeight - this.model!.headRows * this.rowHeight);
   }
 
   private lastOffset(): number {
-    return Math.max(0, this.model!.rows * ROW_HEIGHT - this.bodyHeight());
+    return Math.max(0, this.model!.rows * this.rowHeight - this.bodyHeight());
   }
 
   private gearing(): number {
@@ -182,7 +185,7 @@ export class Sheet {
     )
       return;
     event.preventDefault();
-    this.scrollTo(this.offset + event.deltaY * (event.deltaMode ? ROW_HEIGHT : 1));
+    this.scrollTo(this.offset + event.deltaY * (event.deltaMode ? this.rowHeight : 1));
     this.render();
   }
 
@@ -201,7 +204,7 @@ export class Sheet {
     const model = this.model;
     if (!model) return;
     const { row, column } = this.cursor;
-    const page = Math.floor(this.bodyHeight() / ROW_HEIGHT);
+    const page = Math.floor(this.bodyHeight() / this.rowHeight);
     const moves: Record<string, [number, number]> = {
       ArrowUp: [row - 1, column],
       ArrowDown: [row + 1, column],
@@ -228,7 +231,7 @@ export class Sheet {
     const column = clamp(toColumn, 0, widths.length - 1);
     this.cursor = { row, column };
     if (row >= 0)
-      this.scrollTo(clamp(this.offset, (row + 1) * ROW_HEIGHT - this.bodyHeight(), row * ROW_HEIGHT));
+      this.scrollTo(clamp(this.offset, (row + 1) * this.rowHeight - this.bodyHeight(), row * this.rowHeight));
     const left = widths.slice(0, column).reduce((sum, width) => sum + width, 0);
     const covered = model.frozen && column > 0 ? widths[0] : 0;
     const { scrollLeft, clientWidth } = this.element;
@@ -243,6 +246,7 @@ export class Sheet {
 function cellElement(cell: Cell, heading: boolean): HTMLTableCellElement {
   const node = element(heading ? "th" : "td", cell.className, cell.text.slice(0, 500));
   if (cell.title || cell.text.length > 12) node.title = (cell.title ?? cell.text).slice(0, 2000);
+  if (heading) node.scope = "col";
   if (cell.selected) node.ariaSelected = "true";
   if (cell.sort) node.ariaSort = cell.sort;
   if (cell.indent) node.style.setProperty("--dl-indent", String(cell.indent));

@@ -47,7 +47,7 @@ export function fromNumber(kind: Kind, zone: string, number: number, precision: 
     const clock = Math.round(number / unit) * unit;
     if (kind === "time") return iso(Math.max(0, Math.min(DAY - 1, clock))).slice(11, -1);
     if (kind === "timestamp") return iso(clock).slice(0, -1);
-    return iso(zone === "UTC" ? clock : clock - offsetAt(clock - offsetAt(clock, zone), zone));
+    return iso(zone === "UTC" ? clock : instantAt(clock, zone));
   }
   const digits = kind === "integer" ? 0 : Math.max(0, Math.min(100, -Math.floor(Math.log10(precision))));
   const rounded = Number(number.toFixed(digits));
@@ -65,10 +65,11 @@ export function comparator(kind: Kind): (a: Json, b: Json) => number {
     const [x, y] = [place(a), place(b)];
     if (x !== y) return x < y ? -1 : 1;
     // Wide numbers and nanoseconds can differ where their floats do not.
-    if (typeof a !== "string" || typeof b !== "string") return 0;
-    if (kind !== "integer" && kind !== "decimal")
-      return kind === "interval" ? 0 : byText(fraction(a), fraction(b));
-    return (x < 0 ? -1 : 1) * byText(padded(a), padded(b));
+    if (kind === "integer" || kind === "decimal")
+      return Math.sign(x) * byText(padded(`${a}`), padded(`${b}`));
+    return kind === "interval" || typeof a !== "string" || typeof b !== "string"
+      ? 0
+      : byText(fraction(a), fraction(b));
   };
 }
 
@@ -125,4 +126,19 @@ function offsetAt(instant: number, zone: string): number {
   };
   const day = Math.floor(instant / DAY);
   return atMidnight(day) === atMidnight(day + 1) ? atMidnight(day) : measure(instant);
+}
+
+/** The first instant at which a zone's clock shows this time, or has jumped past it. */
+function instantAt(clock: number, zone: string): number {
+  const shown = (instant: number) => instant + offsetAt(instant, zone);
+  let [early, late] = [clock - DAY, clock + DAY]
+    .map((near) => clock - offsetAt(near, zone))
+    .sort((a, b) => a - b);
+  if (shown(early) === clock) return early;
+  while (late - early > 1) {
+    const middle = Math.floor((early + late) / 2);
+    if (shown(middle) >= clock) late = middle;
+    else early = middle;
+  }
+  return late;
 }
