@@ -63,13 +63,15 @@ def sales(folder: Path, scale: float) -> None:
         for table in ("lineitem", "orders", "customer", "nation", "region", "part"):
             db.read_parquet(f"{tpch}/{table}.parquet").create_view(table)
         db.execute(
-            "CREATE MACRO proper(name) AS array_to_string([w[1] || lower(w[2:]) FOR w IN split(name, ' ')], ' ')"
+            "CREATE MACRO proper(name) AS "
+            "array_to_string([w[1] || lower(w[2:]) FOR w IN split(name, ' ')], ' ')"
         )
         db.sql("""
             SELECT
               l_orderkey AS order_id, l_linenumber AS line, o_orderdate AS day, proper(r_name) AS region,
               proper(n_name) AS nation, proper(c_mktsegment) AS segment, c_name AS customer, p_name AS part,
-              l_quantity::INTEGER AS quantity, (l_extendedprice * (1 - l_discount))::DECIMAL(15, 2) AS revenue,
+              l_quantity::INTEGER AS quantity,
+              (l_extendedprice * (1 - l_discount))::DECIMAL(15, 2) AS revenue,
               (revenue - l_extendedprice * (0.5 + p_size / 200 + n_nationkey / 250))::DECIMAL(15, 2) AS profit
             FROM lineitem
             JOIN orders ON l_orderkey = o_orderkey JOIN part ON l_partkey = p_partkey
@@ -79,8 +81,13 @@ def sales(folder: Path, scale: float) -> None:
         """).create("lines")
         db.table("lines").write_parquet(str(folder / "order_lines.parquet"))
         db.sql("""
-            SELECT region, month, round(avg(revenue) OVER (PARTITION BY region) * (0.96 + month(month) / 150), -3)::BIGINT AS target
-            FROM (SELECT region, date_trunc('month', day)::DATE AS month, sum(revenue) AS revenue FROM lines GROUP BY ALL)
+            SELECT region, month, round(usual * (0.99 + month(month) / 150), -3)::BIGINT AS target
+            FROM (
+              SELECT
+                region, date_trunc('month', day)::DATE AS month,
+                median(sum(revenue)) OVER (PARTITION BY region) * 0.96 AS usual
+              FROM lines GROUP BY 1, 2
+            )
             ORDER BY ALL
         """).write_csv(str(folder / "targets.csv"))
 
@@ -92,8 +99,10 @@ def flights(folder: Path, scale: float) -> None:
         db.read_parquet(str(folder / "flights.parquet")).create_view("flights")
         db.read_csv(str(folder / "planes.csv"), na_values="NA").create_view("planes")
         db.sql("""
-            SELECT origin, month, CASE WHEN manufacturer LIKE 'AIRBUS%' THEN 'AIRBUS'
-              WHEN manufacturer LIKE '%DOUGLAS%' THEN 'MCDONNELL DOUGLAS' ELSE manufacturer END AS maker, dep_delay
+            SELECT origin, month, CASE
+              WHEN manufacturer LIKE 'AIRBUS%' THEN 'AIRBUS'
+              WHEN manufacturer LIKE 'MCDONNELL%' THEN 'MCDONNELL DOUGLAS'
+              ELSE manufacturer END AS maker
             FROM flights JOIN planes USING (tailnum) ORDER BY ALL
         """).write_parquet(str(folder / "aircraft.parquet"))
 

@@ -2,6 +2,7 @@
 
 import duckdb
 import pytest
+
 from tests.support.cards import drawn_chart, mount, write_page
 from tests.support.host import Host
 
@@ -10,7 +11,8 @@ pytestmark = pytest.mark.browser
 PICK = "name = 'c', select = pick"
 HISTOGRAM = f"VISUALIZE (SELECT range * 100 AS miles, 5 + range AS n FROM range(10)) USING BAR ({PICK})"
 NAMES = "(FROM (VALUES ('O''Brien', 3), ('', 2), (NULL, 4), ('NULL', 1)) v(name, n))"
-SITES = "(SELECT DATE '2024-03-01' + d::INTEGER AS day, d + 50 * s AS hits, 's' || s AS site FROM range(61) a(d), range(2) b(s))"
+SITES = """(SELECT DATE '2024-03-01' + d::INTEGER AS day, d + 50 * s AS hits, 's' || s AS site
+  FROM range(61) a(d), range(2) b(s))"""
 SALES = """(FROM (VALUES ('N', 'ann', 'Q1', 1, 10), ('N', 'bo', 'Q1', 45, 90), ('N', 'bo', 'Q2', 4, 100),
   (NULL, 'cy', 'Q2', 30, 100)) v(region, rep, quarter, profit, revenue))"""
 PIVOT = f"""VISUALIZE {SALES} USING PIVOT ({PICK}, rows = [region, rep], columns = [quarter],
@@ -200,7 +202,8 @@ def test_two_columns_of_one_name_stay_apart(page):
 
 
 def test_wide_numbers_are_plotted_and_keep_their_digits(page):
-    rows = "(VALUES (9007199254740993, 1234567890123456789.0123456789::DECIMAL(38, 10)), (9007199254740992, 2.675))"
+    wide = "1234567890123456789.0123456789::DECIMAL(38, 10)"
+    rows = f"(VALUES (9007199254740993, {wide}), (9007199254740992, 2.675))"
     show(page, f"VISUALIZE (FROM {rows} v(k, v)) USING BAR ({PICK}, x.type = 'nominal')")
     assert ticks(page) == ["9007199254740992", "9007199254740993"]
     page.mouse.click(*at(page, 0.75))
@@ -222,7 +225,8 @@ def test_dates_are_the_same_in_every_zone(host, page, open_page):
         unit = "x = (field = day, time_unit = 'monthdate', type = 'ordinal'), y.field = n"
         show(
             viewer,
-            f"VISUALIZE {days} USING (mark = 'bar', encoding = ({unit}), transform = [(filter = 'date(datum.day) < 3')])",
+            f"VISUALIZE {days} USING (mark = 'bar', encoding = ({unit}), "
+            "transform = [(filter = 'date(datum.day) < 3')])",
         )
         assert ticks(viewer) == ["Mar 01", "Mar 02"]
 
@@ -243,7 +247,8 @@ def test_formats_follow_the_locale_on_axes_and_in_headlines(page):
     for better, verdict in (("higher", "good"), ("lower", "bad")):
         show(
             page,
-            f"{head} VISUALIZE (SELECT 1250 AS revenue, 1000 AS plan) USING VALUE (compare = plan, better = '{better}')",
+            f"{head} VISUALIZE (SELECT 1250 AS revenue, 1000 AS plan) "
+            f"USING VALUE (compare = plan, better = '{better}')",
         )
         assert page.locator(".dl-figure").inner_text().split() == [
             "1.250",

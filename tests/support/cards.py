@@ -1,4 +1,4 @@
-"""Cards on a bare page: statements are lowered here and answered by native DuckDB, with no engines in the page."""
+"""Cards on a bare page: statements are lowered here and answered by native DuckDB."""
 
 import json
 import subprocess
@@ -15,12 +15,13 @@ from dashlake_core.language.syntax import Visualize
 ROOT = Path(__file__).parents[2]
 PAGE = """<!doctype html><meta charset="utf-8"><title>Cards</title>
 <meta http-equiv="Content-Security-Policy" content="script-src 'self'; style-src 'self'">
-<link rel="stylesheet" href="cards.css"><div class="dl-root"></div><script type="module" src="cards.js"></script>"""
+<link rel="stylesheet" href="cards.css"><div class="dl-root"></div>
+<script type="module" src="cards.js"></script>"""
 ENTRY = """
 import "./web/src/ui/ui.css";
 import { mountCard } from "./web/src/cards/index";
 
-// `calls` has what the card told its host. The table "numbers" has as many rows as it is said to.
+// `calls` has what the card told its host. A paged table's rows are their own numbers.
 window.mount = async (update, board, [width, height], alone) => {
   const root = document.querySelector(".dl-root");
   if (alone) { window.card?.destroy(); root.replaceChildren(); }

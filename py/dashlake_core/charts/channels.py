@@ -19,8 +19,8 @@ class Channel:
     fields: tuple[Field, ...]  # several for `y = [actual, target]`
     settings: Spec  # the rest of its encoding, such as `axis`
 
-    def encoding(self, index: int = 0, **defaults: Json) -> Spec:
-        named = {"field": self.fields[index].reference} if self.fields else {}
+    def encoding(self, **defaults: Json) -> Spec:
+        named = {"field": self.fields[0].reference} if self.fields else {}
         return {**named, **defaults, **self.settings}
 
     @property

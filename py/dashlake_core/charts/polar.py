@@ -21,7 +21,16 @@ def rose(channels: Channels) -> Spec:
     radius = channels.y.encoding(
         scale={"type": "sqrt", "zero": True}, stack=bool(channels.color.type) or None
     )
-    return {"mark": {"type": "arc"}, "encoding": {"theta": angle, "radius": radius, "color": color}}
+    wedges = {"mark": {"type": "arc"}, "encoding": {"theta": angle, "radius": radius, "color": color}}
+    if not channels.color.type:
+        return wedges
+    # The legend is taken by the colours, so the wedges are named around the rim.
+    radius["scale"] = {"rangeMax": {"expr": _RADIUS}, **radius["scale"]}
+    middle = f"scale('theta', datum[{json.dumps(angle['field'])}]) + bandwidth('theta') / 2"
+    label = {"type": "text", "radius": {"expr": f"{_RADIUS} + 8"}, **_outwards(middle)}
+    names = {"theta": {**angle, "bandPosition": 0.5}, "text": {"field": angle["field"]}}
+    once = {"aggregate": [], "groupby": [angle["field"]]}
+    return {"layer": [wedges, {"transform": [once], "mark": label, "encoding": names}]}
 
 
 def radar(request: Request, form: Form, channels: Channels) -> Spec:
@@ -60,11 +69,10 @@ def radar(request: Request, form: Form, channels: Channels) -> Spec:
     color = {"color": channels.color.encoding(**({"type": "nominal"} if channels.color.type else {}))}
     color = color if color["color"] else {}
     radius = f"{_RADIUS} * max(0, datum[{json.dumps(amount)}]) / (datum.{top} || 1)"
-    side = f"abs(sin({angle})) < 0.1 ? 'center' : sin({angle}) > 0 ? 'left' : 'right'"
     centre = {"x2": {"expr": "width / 2"}, "y2": {"expr": "height / 2"}}
     layers = [placed(f"{_RADIUS} * {share}", closed | _GRID, once=True) for share in (0.25, 0.5, 0.75, 1)]
     layers.append(placed(_RADIUS, {"type": "rule", **centre, **_GRID}, once=True))
-    label = {"type": "text", "align": {"expr": side}, "tooltip": False}
+    label = {"type": "text", **_outwards(angle)}
     layers.append(placed(f"({_RADIUS} + 10)", label, once=True, text={"field": spoke}))
     if form.kind == "AREA":
         fill = {"fill": color["color"]} if color else {}
@@ -75,3 +83,9 @@ def radar(request: Request, form: Form, channels: Channels) -> Spec:
         layers.append(placed(radius, closed, False, **color))
     layers.append(placed(radius, {"type": "point", "filled": True, "opacity": 1}, False, **color))
     return {"transform": transform, "layer": layers}
+
+
+def _outwards(angle: str) -> Spec:
+    """A label on the rim reads away from the centre."""
+    side = f"abs(sin({angle})) < 0.1 ? 'center' : sin({angle}) > 0 ? 'left' : 'right'"
+    return {"align": {"expr": side}, "tooltip": False}

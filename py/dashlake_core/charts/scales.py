@@ -24,7 +24,7 @@ class Scale:
 
 
 def column_scales(spec: Spec, fields: Fields) -> dict[str, Scale]:
-    """By channel, the scales that group the rows. A measure's scale is left to follow the rows that are drawn."""
+    """By channel, the scales that group the rows. A measure's scale follows the rows that are drawn."""
     drawn = units(spec)
     if is_compound(spec) or any(view.foreign for view in drawn):
         return {}
@@ -67,7 +67,7 @@ def is_histogram(view: View) -> bool:
 def _scale(channel: str, drawn: list[View], fields: Fields) -> Scale | None:
     users = [view for view in drawn if {"field", "datum"} & set(view.encoding.get(channel, {}))]
     definitions = {id(view.encoding[channel]): view.encoding[channel] for view in users}
-    first = next(iter(definitions.values()), {})
+    first: Spec = next(iter(definitions.values()), {})
     field = fields.find(first.get("field"))
     if field is None or any(f"{channel}2" in view.encoding for view in users):
         return None

@@ -13,6 +13,7 @@ from dashlake_core.errors import DashlakeError
 from dashlake_core.language.syntax import Form
 
 _MARKS = {"LINE": "line", "AREA": "area", "BAR": "bar", "POINT": "point", "SCATTER": "point"}
+_SIZE_LEGEND = {"orient": "top", "titleOrient": "left", "tickCount": 3}
 _SUMMARIES = {"BOX": summaries.box, "CANDLESTICK": summaries.candlestick, "ERROR": summaries.error_bars}
 
 
@@ -112,7 +113,7 @@ def _cartesian(request: Request, form: Form, channels: Channels) -> Spec:
         if (clustered or horizontal) and not getattr(channels, group).discrete:
             encoding[group].setdefault("type", "ordinal")
         if clustered:
-            offset = {key: color[key] for key in ("field", "type", "sort") if key in color}
+            offset: Spec = {key: color[key] for key in ("field", "type", "sort") if key in color}
             encoding[f"{group}Offset"] = offset
     elif stacked:
         encoding[measure].setdefault("stack", "zero")
@@ -125,7 +126,9 @@ def _cartesian(request: Request, form: Form, channels: Channels) -> Spec:
                 encoding[name] = overlay({"scale": {"zero": False}}, encoding[name])
     size, settings = channel_option(request, request.spec, "size")
     if size or settings:
-        encoding["size"] = Channel(size or (), settings).encoding()
+        encoding["size"] = Channel(size or (), settings).encoding(
+            **({"legend": _SIZE_LEGEND} if size else {})
+        )
     return {"mark": mark, "encoding": encoding}
 
 
@@ -166,7 +169,7 @@ def _layers(request: Request, channels: Channels) -> Spec:
     independent = any("INDEPENDENT" in form.modifiers for form in forms)
     own = [_layer_channel(request, form, name, measure, index) for index, form in enumerate(forms)]
     labels = list(dict.fromkeys(request.label(channel.fields[0]) for channel in own if channel.fields))
-    layers = []
+    layers: list[Spec] = []
     for form, channel in zip(forms, own, strict=True):
         if "POLAR" in form.modifiers or form.kind not in (*_MARKS, *_SUMMARIES):
             written = " ".join((*form.modifiers, form.kind))
@@ -180,6 +183,8 @@ def _layers(request: Request, channels: Channels) -> Spec:
             channel = Channel(channel.fields, overlay({"axis": {"grid": False}}, channel.settings))
         x, y = (channel, channels.y) if name == "x" else (channels.x, channel)
         layer = _single(request, form, Channels(x, y, color))
+        if form.kind in ("POINT", "SCATTER"):
+            layer["mark"] |= {"opacity": 1, "size": 70}
         layers.append(overlay(layer, _overrides(request.layer_spec(form))))
     _align_groups(layers, "y" if name == "x" else "x")
     return {"layer": layers, **({"resolve": {"scale": {name: "independent"}}} if independent else {})}

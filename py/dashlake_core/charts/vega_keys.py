@@ -1,6 +1,6 @@
 """Options as Vega-Lite's JSON, with each key spelt as its schema spells it.
 
-(mark = 'bar', encoding.x.axis.label_angle = 0)  ->  {"mark": "bar", "encoding": {"x": {"axis": {"labelAngle": 0}}}}
+(encoding.x.axis.label_angle = 0)  ->  {"encoding": {"x": {"axis": {"labelAngle": 0}}}}
 """
 
 import json

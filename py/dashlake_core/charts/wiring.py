@@ -43,6 +43,8 @@ _PATHS = ("line", "area", "trail")
 _TURNING_LABELS = {
     "labelAngle": {"expr": "dl_label_angle"},
     "labelAlign": {"expr": "dl_label_angle ? 'right' : 'center'"},
+    # Vega compares the boxes around labels, which overlap at a slant where the words do not.
+    "labelOverlap": {"expr": "dl_label_angle != -40"},
     "labelBaseline": {"expr": "dl_label_angle == -90 ? 'middle' : 'top'"},
 }
 

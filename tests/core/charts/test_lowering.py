@@ -76,8 +76,9 @@ def test_options_overrule_aliases_which_overrule_order(using, names, expected):
 
 def test_keys_match_the_schema_but_values_and_quoted_keys_stay():
     chart = lowered(
-        """(MARK = (type = 'line', STROKE_width = 3, "my_Key" = 1), Encoding.X = (FIELD = Day, axis.label_angle = 9,
-            title = 'Mixed_Case'), usermeta = (Some_Key = 1), data_sets = (My_Rows = [(Col_A = 1)]))"""
+        """(MARK = (type = 'line', STROKE_width = 3, "my_Key" = 1),
+            Encoding.X = (FIELD = Day, axis.label_angle = 9, title = 'Mixed_Case'),
+            usermeta = (Some_Key = 1), data_sets = (My_Rows = [(Col_A = 1)]))"""
     )
     assert not chart.warnings
     assert chart.vega_lite == {
@@ -241,7 +242,8 @@ def test_a_pivot_computes_ratios_at_each_level_and_tells_totals_from_nulls():
 
 
 def test_options_may_be_expressions_over_inputs():
-    using = "LINE (title = format('Top {}', main.n), y.scale.domain = [0, main.top], x.scale.domain_min = DATE '2024-01-01')"
+    using = """LINE (title = format('Top {}', main.n), y.scale.domain = [0, main.top],
+      x.scale.domain_min = DATE '2024-01-01')"""
     title, top = computed_options(statement(using))
     chart = lowered(using, computed={title.text: "Top 3", top.text: 50})
     encoding = chart.vega_lite["encoding"]

@@ -1,51 +1,27 @@
-import DOMPurify from "dompurify";
-import { Marked } from "marked";
 import type { CardHost, CardUpdate, ColumnSettings, Content } from "./card";
 import { valueFormatter } from "./values/format";
 
 type Part = string | { column: number; format: string | null };
+type Slot = [node: Text, template: string];
 
 // Private-use characters stand in for the live values while the text is parsed, so no value is read as Markdown.
 const SLOT = /\uE000(\d+)\uE001/g;
-const TAGS =
-  "a blockquote br code del em h1 h2 h3 h4 h5 h6 hr img li ol p pre strong table tbody td th thead tr ul";
 
-const escaped = (text: string) => text.replace(/[&<>]/g, (char) => `&#${char.charCodeAt(0)};`);
-const markdown = new Marked({ renderer: { html: ({ text }) => escaped(text) } });
-
-/** MARKDOWN: text with live numbers. HTML in it is shown, not run. */
+/** MARKDOWN: text with live numbers. */
 export class Prose implements Content {
-  private readonly slots: [node: Text, template: string][] = [];
+  private slots?: Slot[];
 
   constructor(
-    root: HTMLElement,
+    private readonly root: HTMLElement,
     private readonly host: CardHost,
-    { drawing }: CardUpdate,
   ) {
-    const parts: Part[] = drawing.spec.parts;
-    const source = parts
-      .map((part, index) => (typeof part === "string" ? part : `\uE000${index}\uE001`))
-      .join("");
-    const fragment = DOMPurify.sanitize(markdown.parse(source, { async: false }), {
-      ALLOWED_TAGS: TAGS.split(" "),
-      ALLOWED_ATTR: ["href", "src", "alt", "title", "align", "start"],
-      RETURN_DOM_FRAGMENT: true,
-    })!;
-    for (const link of fragment.querySelectorAll("a")) {
-      if (link.host !== location.host) Object.assign(link, { target: "_blank", rel: "noopener noreferrer" });
-    }
-    const walker = document.createTreeWalker(fragment, NodeFilter.SHOW_TEXT);
-    while (walker.nextNode()) {
-      const node = walker.currentNode as Text;
-      if (node.data.includes("\uE000")) this.slots.push([node, node.data]);
-    }
-    root.append(fragment);
     // It may scroll, so the keyboard must be able to reach it.
     root.tabIndex = 0;
   }
 
-  update({ drawing, result }: CardUpdate): void {
+  async update({ drawing, result }: CardUpdate): Promise<void> {
     const { parts, columns } = drawing.spec as { parts: Part[]; columns?: ColumnSettings };
+    this.slots ??= await this.render(parts);
     if (this.slots.length && result.rows.length > 1) {
       throw new Error(`MARKDOWN shows one row, but its query gives ${result.rows.length}.`);
     }
@@ -60,5 +36,19 @@ export class Prose implements Content {
           : valueFormatter(this.host.board, result.columns[part.column], pattern)(value);
       });
     }
+  }
+
+  private async render(parts: Part[]): Promise<Slot[]> {
+    // Most boards have no text, so its parser is kept off the way to the first chart.
+    const { renderMarkdown } = await import("./markdown-html");
+    const marked = parts.map((part, index) => (typeof part === "string" ? part : `\uE000${index}\uE001`));
+    this.root.append(renderMarkdown(marked.join("")));
+    const slots: Slot[] = [];
+    const walker = document.createTreeWalker(this.root, NodeFilter.SHOW_TEXT);
+    while (walker.nextNode()) {
+      const node = walker.currentNode as Text;
+      if (node.data.includes("\uE000")) slots.push([node, node.data]);
+    }
+    return slots;
   }
 }

@@ -24,6 +24,13 @@ export function sized(vegaLite: Json, compound: boolean, size: Size): Json {
   return { ...size, autosize: { type, contains: "padding", resize: true }, ...vegaLite };
 }
 
+/** A legend of names goes above the plot. A ramp, or the legend of a round plot, goes beside it if there is room. */
+export function hasLegendBeside({ vegaLite, compound }: PlotSpec, width: number): boolean {
+  const { mark, encoding } = vegaLite.layer?.[0] ?? vegaLite;
+  const ramp = encoding?.color?.type === "quantitative";
+  return compound || (width > 380 && Boolean(ramp || mark?.type === "arc"));
+}
+
 /** The signals that the theme and the wiring read for how many labels fit, and at what angle. */
 export function layoutSignals(
   frame: Frame,
@@ -42,6 +49,12 @@ export function layoutSignals(
   const entryWidth = scales.color ? Math.min(150, longest("color")) + 32 : 100;
   return {
     dl_label_angle: crowded && named ? (room / frame.domains.x!.length < 20 ? -90 : -40) : 0,
+    // A line through one x is a dot, which must be large enough to see.
+    dl_line_width:
+      scales.x &&
+      frame.data.every((_, row) => frame.at(row, scales.x!.column) === frame.at(0, scales.x!.column))
+        ? 7
+        : 1.75,
     dl_label_limit: clamp(width * 0.36, 60, 220),
     dl_ticks: bars ? frame.bins!.ticks(room / (longest("x", bars) + 14)) : null,
     dl_x_ticks: compound ? 2 : Math.max(2, Math.round(room / 100)),

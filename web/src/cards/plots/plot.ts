@@ -6,7 +6,7 @@ import { element, noData } from "../dom";
 import { Locale } from "../values/locale";
 import { Frame } from "./frame";
 import { Interaction } from "./interaction";
-import { fitCompound, layoutSignals, sized } from "./layout";
+import { fitCompound, hasLegendBeside, layoutSignals, sized } from "./layout";
 import { createView } from "./runtime";
 import { Shapes } from "./shapes";
 import type { Datum, PlotSpec } from "./spec";
@@ -40,6 +40,8 @@ export class Plot implements Content {
     private readonly host: CardHost,
     first: CardUpdate,
   ) {
+    // The card has the label, and the keyboard reads the values.
+    this.stage.ariaHidden = "true";
     root.append(this.stage, this.empty);
     this.palette = paletteOf(root, host.board);
     this.interaction = new Interaction(root, host, first, () => void this.redraw().catch(reportError));
@@ -97,6 +99,8 @@ export class Plot implements Content {
   destroy(): void {
     this.destroyed = true;
     this.observer.disconnect();
+    // The next plot starts unzoomed, and must not be given this one's stretch of rows.
+    if (this.interaction.zoom) this.host.zoom(null);
     this.view?.finalize();
   }
 
@@ -117,6 +121,7 @@ export class Plot implements Content {
     const signals: Record<string, Json> = {
       ...layoutSignals(frame, this.labels, size),
       dl_picked: interaction.picked(),
+      dl_zoomed: Boolean(interaction.zoom),
     };
     for (const [channel, domain] of Object.entries(frame.domains)) signals[`dl_domain_${channel}`] = domain;
     if (interaction.zoom) signals.dl_domain_x = interaction.zoom;
@@ -157,9 +162,8 @@ export class Plot implements Content {
       params: [...params, ...(written.params ?? [])],
     };
     this.root.classList.toggle("dl-fitted", vegaLite.autosize?.type === "fit");
-    const shaded = ["arc", "rect", "geoshape"].includes(written.mark?.type);
-    const config = configOf(this.palette, spec.compound || (shaded && this.size.width > 420));
-    if (this.interaction.zoomable) config.mark.clip = true;
+    const config = configOf(this.palette, hasLegendBeside(spec, this.size.width));
+    if (this.interaction.zoomable) config.mark.clip = { expr: "dl_zoomed" };
     this.view = createView(vegaLite, {
       config,
       locale: Locale.of(this.host.board.locale),

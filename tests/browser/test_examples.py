@@ -1,0 +1,107 @@
+"""Every script in examples/, built and opened, against its own SQL on native DuckDB."""
+
+import runpy
+from pathlib import Path
+
+import duckdb
+import pyarrow.parquet as pq
+import pytest
+
+from tests.support.plain_board import PlainBoard
+from tests.support.viewing import assert_rows, call, drawn_rows, serious_faults
+
+pytestmark = pytest.mark.browser
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+GENERATORS = runpy.run_path(str(EXAMPLES / "generate.py"))["GENERATORS"]
+
+
+@pytest.fixture
+def example(build_site, tmp_path):
+    """`example(name, table=file)` gives the built site and its plain twin."""
+
+    def build(name, hybrid=False, **tables):
+        if name in GENERATORS:
+            GENERATORS[name](tmp_path, 0.1)
+        files = {f"generated/{path.name}": path for path in tmp_path.iterdir()}
+        files |= {f"data/{path.name}": path for path in (EXAMPLES / "data").iterdir()}
+        database = duckdb.connect()
+        for table, file in tables.items():
+            database.execute(f"CREATE TABLE {table} AS FROM '{files[file]}'")
+        text = (EXAMPLES / f"{name}.dashql").read_text()
+        return build_site(text, files, hybrid=hybrid), PlainBoard(text, database)
+
+    return build
+
+
+def turn_to(page, title):
+    page.get_by_role("navigation").get_by_text(title).click()
+
+
+def test_the_gallery_draws_every_form(example, open_page, serve):
+    site, plain = example("gallery")
+    page = open_page(serve(site).url)
+    seen = set()
+    for title in ("Lines and areas", "Bars and parts", "Spreads and maps", "Tables and text"):
+        turn_to(page, title)
+        seen |= plain.check(page, {}, but=("map", "hex"))
+        assert page.locator(".dl-content").count() == page.locator("[data-viz]").count()
+    assert seen == set(plain.charts)
+    assert serious_faults(page) == []
+
+    page.locator('[data-viz="pivot"]').get_by_text("Locks").first.click()
+    plain.check(page, {}, {"pivot": "region = 'North' AND product = 'Locks'"}, but=("hex",))
+
+
+@pytest.mark.spark
+def test_product_analytics_is_exact_with_no_user_id_in_its_site(example, open_page, serve):
+    site, plain = example("product", events="generated/events.parquet")
+    for file in (site / "data").rglob("*.*"):
+        content = str(pq.read_table(file).to_pydict()).encode() if file.suffix == ".parquet" else b""
+        assert b"user-7" not in file.read_bytes() + content, file
+
+    page = open_page(serve(site).url)
+    inputs = {"device": "NULL", "grain": "'week'", "period": "[DATE '2025-06-07', DATE '2025-07-06']"}
+    seen = plain.check(page, inputs)
+    call(page, "setInput", "period", "last 7 days")
+    page.get_by_label("Platform").select_option("iOS")
+    inputs |= {"device": "'iOS'", "period": "[DATE '2025-06-30', DATE '2025-07-06']"}
+    plain.check(page, inputs)
+
+    turn_to(page, "Active users and retention")
+    for grain in ("day", "month", "week"):
+        page.get_by_label("Count active users by").select_option(grain)
+        seen |= plain.check(page, inputs | {"grain": f"'{grain}'"})
+    assert seen == set(plain.charts)
+
+
+@pytest.mark.spark
+def test_the_flights_report_drills_down_from_its_map_and_suppresses_small_groups(example, open_page, serve):
+    site, plain = example(
+        "flights",
+        flights="generated/flights.parquet",
+        places="data/destinations.csv",
+        aircraft="generated/aircraft.parquet",
+    )
+    page = open_page(serve(site).url)
+    plain.check(page, {"airport": "NULL"})
+    assert "Of 336,776 flights" in page.locator('[data-viz="summary"]').inner_text()
+
+    page.get_by_label("Airport").select_option("LGA")
+    inputs = {"airport": "'LGA'"}
+    turn_to(page, "Where to")
+    assert plain.check(page, inputs) == {"map", "airports"}
+    shapes = page.locator('[data-viz="map"] .role-mark path')
+    shapes.nth(
+        shapes.evaluate_all("(all) => all.findIndex((e) => e.__data__.datum.dl_name === 'Colorado')")
+    ).click()
+    assert plain.check(page, inputs, {"map": "state = 'Colorado'"}) == {"map", "airports", "season"}
+
+    turn_to(page, "Aircraft")
+    groups = plain.rows("makers", inputs, {})
+    public = [row for row in groups if row[2] >= 10]
+    assert_rows(drawn_rows(page, "makers"), public)
+    assert (
+        f"{len(groups) - len(public)} "
+        in page.locator('[data-viz="makers"]').get_by_text("suppressed").inner_text()
+    )
