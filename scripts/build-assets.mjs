@@ -32,7 +32,7 @@ function rootFiles(folder) {
 await locked(async () => {
   const packages = findPackages(options.python);
   const parts = [
-    await bundlePages(options["keep-going"]),
+    ...(await bundlePages(options["keep-going"])),
     await bundleWorkers(),
     await packEngines(),
     await packPython(packages, options.release),

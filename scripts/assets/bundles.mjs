@@ -16,6 +16,13 @@ const WORKERS = {
   "engine.worker": "wasm/src/engine/worker.ts",
   "decode.worker": "wasm/src/decode/worker.ts",
 };
+const UNUSED_BY_VEGA_LITE = [
+  "vega-crossfilter",
+  "vega-force",
+  "vega-hierarchy",
+  "vega-label",
+  "vega-wordcloud",
+];
 const RECIPE = digest(readFileSync(fileURLToPath(import.meta.url)));
 
 /** Bundle `{role: source}` into a folder. Each role also gets its styles and its static imports as roles. */
@@ -73,9 +80,19 @@ async function soundPages() {
   return sound;
 }
 
+/** Replaces the packages that match with empty modules. */
+export function leaveOut(packages) {
+  const filter = new RegExp(`node_modules.(${packages.join("|")})[\\\\/]`);
+  return { name: "leave-out", setup: (build) => build.onLoad({ filter }, () => ({ contents: "" })) };
+}
+
+/** The board is bundled apart: shared with the other pages, its code would be in too many files for one round trip. */
 export async function bundlePages(keepGoing) {
-  const pages = keepGoing ? await soundPages() : PAGES;
-  return cached("pages", RECIPE + Object.keys(pages), () => bundle(pages, "app", { splitting: true }));
+  const { board, ...others } = keepGoing ? await soundPages() : PAGES;
+  const options = { splitting: true, plugins: [leaveOut(UNUSED_BY_VEGA_LITE)] };
+  const part = (name, pages) =>
+    cached(name, RECIPE + Object.keys(pages), () => bundle(pages, "app", options));
+  return Promise.all([part("board", board ? { board } : {}), part("pages", others)]);
 }
 
 export function bundleWorkers() {

@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
-import { bundle } from "./bundles.mjs";
+import { bundle, leaveOut } from "./bundles.mjs";
 import { cached, digest, runtimePart } from "./store.mjs";
 
 const WASM = {
@@ -14,14 +14,6 @@ const WASM = {
 };
 const PYODIDE_GLUE = "node_modules/pyodide/pyodide.asm.mjs";
 const DUCKDB_GLUE = "node_modules/@duckdb/duckdb-wasm/dist/duckdb-browser-blocking.cjs";
-
-// Arrow's JavaScript library serves only DuckDB's convenience classes, which we do not call.
-const withoutArrow = {
-  name: "without-arrow",
-  setup(build) {
-    build.onLoad({ filter: /node_modules.apache-arrow/ }, () => ({ contents: "" }));
-  },
-};
 
 export function packEngines() {
   return cached("engines", digest(readFileSync(fileURLToPath(import.meta.url))), async () => {
@@ -34,7 +26,10 @@ export function packEngines() {
       // Some hosts do not know that .mjs is JavaScript.
       "pyodide.glue": ["pyodide.js", readFileSync(PYODIDE_GLUE)],
     });
-    const glue = await bundle({ "duckdb.glue": DUCKDB_GLUE }, "runtime", { plugins: [withoutArrow] });
+    // Arrow's JavaScript library serves only DuckDB's convenience classes, which we do not call.
+    const glue = await bundle({ "duckdb.glue": DUCKDB_GLUE }, "runtime", {
+      plugins: [leaveOut(["apache-arrow"])],
+    });
     return {
       assets: { ...copied.assets, ...glue.assets },
       files: [...copied.files, ...glue.files],

@@ -117,7 +117,7 @@ function removeUnused(folder, used) {
 
 /** Hashed files first and `assets.json` last, so that a reader always finds one whole build. */
 export function publish(out, parts, root) {
-  const files = parts.flatMap((part) => part.files).sort();
+  const files = [...new Set(parts.flatMap((part) => part.files))].sort();
   const assets = Object.assign({}, ...parts.map((part) => part.assets));
   for (const file of files.filter((name) => !fs.existsSync(join(out, name)))) {
     writeAtomically(join(out, file), fs.readFileSync(join(CACHE, file)));

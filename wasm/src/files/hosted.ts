@@ -74,7 +74,14 @@ export class HostedFile implements RangeFile {
     const isGet = (this.source.method ?? "GET").toUpperCase() === "GET";
     const everything = start === 0 && end !== undefined && end >= (this.size ?? Number.POSITIVE_INFINITY);
     if (!this.content && isGet && !everything) {
-      const bytes = await withRetries(this.name, (attempt) => this.tryRange(wanted, attempt, signal), signal);
+      const once = (attempt: number) =>
+        this.tryRange(wanted, attempt, signal).catch(async (error) => {
+          // Browsers drop a compressed range as they would a dead connection, so only a plain GET can tell.
+          if (!(error instanceof Transient) || error.busy || attempt < 3 || this.takesRanges) throw error;
+          const keep = (reply: Reply) => this.keepWhole(reply, "cannot be read in byte ranges");
+          await this.network.send(this.source, null, signal, keep);
+        });
+      const bytes = await withRetries(this.name, once, signal);
       if (bytes) return bytes;
     }
     if (everything && !this.content) return this.fetchSmall(signal);
@@ -100,14 +107,8 @@ export class HostedFile implements RangeFile {
       if (status === 416 || (start < 0 && [400, 501].includes(status))) return "refused";
       if (status !== 206) return void (await this.keepWhole(reply, "is served without byte ranges"));
       // It may be a range of the compressed file or the reverse, and nothing says which.
-      if ((headers.get("content-encoding") ?? "identity") !== "identity")
-        return this.noRanges("compresses ranges");
-      return this.checkedRange(reply, wanted).catch((error) => {
-        // Another origin can hide that it compresses, and then every range comes out wrong.
-        if (error instanceof Transient && attempt > 1 && !this.takesRanges)
-          return this.noRanges("garbles ranges");
-        throw error;
-      });
+      const compressed = (headers.get("content-encoding") ?? "identity") !== "identity";
+      return compressed ? this.noRanges("has its ranges compressed") : this.checkedRange(reply, wanted);
     });
     if (bytes !== "refused") return bytes;
     return start < 0 ? this.tailByLength(-start, attempt, signal) : undefined;

@@ -8,6 +8,8 @@ export const isTransient = (response: Response) => TRANSIENT.has(response.status
 
 /** A failure that another try may not have. */
 export class Transient extends Error {
+  /** The host answered, but with a status that asks for another try. */
+  readonly busy: boolean;
   readonly askedMs: number;
 
   constructor(
@@ -16,6 +18,7 @@ export class Transient extends Error {
     readonly hint?: string,
   ) {
     super(message);
+    this.busy = response !== undefined;
     this.askedMs = Math.min(1000 * Number(response?.headers.get("retry-after")) || 0, LONGEST_RETRY_AFTER_MS);
   }
 }

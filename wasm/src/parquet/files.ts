@@ -20,12 +20,14 @@ export class ParquetFiles {
 
   async open(source: Source, signal: AbortSignal): Promise<ParquetFile> {
     const bytes = this.sources.open(source);
-    if (!this.opened.has(bytes)) {
-      const tail = await readFooter(bytes, source, signal).catch((error) => {
-        if (!signal.aborted) this.sources.close(source);
-        throw error;
-      });
+    if (this.opened.has(bytes)) return this.opened.get(bytes)!;
+    try {
+      const tail = await readFooter(bytes, source, signal);
+      // Of two calls at once, the first to finish serves both.
       if (!this.opened.has(bytes)) this.opened.set(bytes, new ParquetFile(bytes, tail));
+    } catch (error) {
+      if (!signal.aborted) this.sources.close(source);
+      throw error;
     }
     return this.opened.get(bytes)!;
   }

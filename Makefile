@@ -1,0 +1,68 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(CURDIR)/node_modules/.bin:$(PATH):$(CURDIR)/.cache/tools/bin:/usr/sbin
+
+.PHONY: setup demo test test-fast test-install lint format generate lock bench dist tools
+
+setup: .venv/installed node_modules/.installed
+	$(BIN)/node scripts/build-assets.mjs --release
+
+demo: setup
+	$(BIN)/dashlake demo
+
+test: setup tools lint
+	$(BIN)/pytest
+
+test-fast: .venv/installed
+	$(BIN)/pytest -q tests/core -m "not spark and not browser"
+
+test-install: setup tools
+	$(BIN)/pytest -m install tests/install
+
+lint: .venv/installed node_modules/.installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	PYTHONPATH=wasm/py $(BIN)/lint-imports --cache-dir .cache/import-linter
+	$(BIN)/python scripts/generate_types.py --check
+	$(BIN)/node scripts/supported-functions.mjs --check
+	$(BIN)/npx biome ci
+	$(BIN)/npx tsc
+
+format: .venv/installed node_modules/.installed
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+	$(BIN)/npx biome check --write
+
+generate: .venv/installed node_modules/.installed
+	$(BIN)/python scripts/generate_types.py
+	$(BIN)/node scripts/supported-functions.mjs
+
+lock: .venv/installed
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --group dev \
+		--no-header --no-annotate --output-file requirements.lock pyproject.toml
+
+bench: setup tools tests/benchmarks/node_modules/.installed
+	$(BIN)/python -m tests.benchmarks $(ONLY)
+
+dist: setup
+	$(BIN)/uv build
+
+tools:
+	@scripts/install-test-tools.sh
+
+.venv/installed: pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("dashlake needs Python 3.11 or later: make PYTHON=...")'
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --requirement requirements.lock
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-build-isolation --no-deps --editable .
+	touch $@
+
+node_modules/.installed: package-lock.json | .venv/installed
+	$(BIN)/npm ci --ignore-scripts
+	touch $@
+
+tests/benchmarks/node_modules/.installed: tests/benchmarks/package-lock.json | .venv/installed
+	$(BIN)/npm ci --ignore-scripts --prefix tests/benchmarks
+	touch $@
