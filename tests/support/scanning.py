@@ -1,6 +1,7 @@
 """A Scanner on the native ports, beside plain DuckDB on the same rows."""
 
 import asyncio
+import urllib.parse
 from dataclasses import replace
 
 import duckdb
@@ -33,19 +34,24 @@ class Counting:
 
 
 class Rig:
-    def __init__(self, folder):
+    def __init__(self, folder, ports=None, base_url=None):
         self.folder = folder
-        ports = native_ports()
+        self.base_url = base_url or folder.as_uri() + "/"
+        ports = ports or native_ports()
         self.engine = ports.engine
         self.ports = replace(ports, engine=Counting(ports.engine), files=Counting(ports.files))
         self.scanner = Scanner(self.ports, Settings())
         self.plain = duckdb.connect()
         self.plain.execute("SET TimeZone = 'UTC'; SET threads = 1")
         self.datasets = {}
-        self.run = asyncio.new_event_loop().run_until_complete
+        self.loop = asyncio.new_event_loop()
+        self._sources = {}
+
+    def run(self, work):
+        return self.loop.run_until_complete(work)
 
     def close(self):
-        self.run.__self__.close()
+        self.loop.close()
         self.engine.close()
         self.plain.close()
 
@@ -58,14 +64,14 @@ class Rig:
         return self.plain.table(name).fetch_arrow_table()
 
     def write(self, path, rows, **options):
-        path = self.folder / path
-        path.parent.mkdir(parents=True, exist_ok=True)
-        pq.write_table(rows, path, **options)
-        return {"url": path.as_uri()}
+        (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
+        pq.write_table(rows, self.folder / path, **options)
+        return {"url": self.base_url + urllib.parse.quote(path)}
 
     def add_files(self, name, sql, files=1, materialize="auto", **options):
         parts = _split(self.rows(name, sql), files)
         sources = [self.write(f"{name}-{n}.parquet", part, **options) for n, part in enumerate(parts)]
+        self._sources[name] = sources
         return self.run(self.scanner.add_files(name, sources, materialize))
 
     def add_dataset(self, name, sql, files=1, kind="rows", domains=(), sorted_by=(), **options):
@@ -75,14 +81,22 @@ class Rig:
             column["sorted"] = column["name"] in sorted_by
         for number, column in enumerate(domains):
             selects = [
-                f"SELECT {n} AS part, (file_row_number // {options['row_group_size']})::INTEGER AS row_group, "
+                f"SELECT {n} AS part, file_row_number // {options['row_group_size']} AS row_group, "
                 f"{quote(column)} AS value, count(*) AS rows "
                 f"FROM read_parquet('{self.folder / part['path']}', file_row_number = true) GROUP BY ALL"
                 for n, part in enumerate(dataset["parts"])
             ]
             domain = dataset["domains"][column] = f"{name}_domain{number}"
             self.datasets[domain] = self._dataset(domain, " UNION ALL ".join(selects), 1, "domain")
-        self.scanner.add_dataset(name, dataset, self.folder.as_uri() + "/", self.datasets)
+        self.scanner.add_dataset(name, dataset, self.base_url, self.datasets)
+
+    def reopen(self, name):
+        """Forget all that the scanner has kept and learnt of a table."""
+        self.run(self.scanner.remove(name))
+        if name in self.datasets:
+            self.scanner.add_dataset(name, self.datasets[name], self.base_url, self.datasets)
+        else:
+            self.run(self.scanner.add_files(name, self._sources[name]))
 
     def ask(self, request, **fields):
         """Scan, check the answer against the raw rows, and return the Scan."""
@@ -104,7 +118,7 @@ class Rig:
         pieces = [piece for _, pieces, _ in self.ports.files.made("insert") for piece in pieces]
         total = 0
         for piece in pieces:
-            path = self.folder / piece["source"]["url"].removeprefix(self.folder.as_uri() + "/")
+            path = self.folder / urllib.parse.unquote(piece["source"]["url"].removeprefix(self.base_url))
             if path.name.startswith(table) and "_domain" not in path.name:
                 rows = pq.read_metadata(path).row_group(piece["row_group"]).num_rows
                 total += piece.get("end", rows) - piece.get("start", 0)
@@ -114,7 +128,9 @@ class Rig:
         return {column["name"] for _, _, columns in self.ports.files.made("insert") for column in columns}
 
     def engine_tables(self):
-        return [row[0] for row in self.run(self.engine.rows("SELECT table_name FROM duckdb_tables()"))["rows"]]
+        return [
+            row[0] for row in self.run(self.engine.rows("SELECT table_name FROM duckdb_tables()"))["rows"]
+        ]
 
     def _dataset(self, name, sql, files, kind, **options):
         rows = self.rows(name, sql)
@@ -126,9 +142,24 @@ class Rig:
             footer = pq.read_metadata(path).serialized_size + 8
             bounds = {column["name"]: self._bounds(part, column) for column in columns[:1]}
             size = path.stat().st_size
-            parts.append({"path": path.name, "bytes": size, "footer_bytes": footer, "rows": len(part), "bounds": bounds})
+            parts.append(
+                {
+                    "path": path.name,
+                    "bytes": size,
+                    "footer_bytes": footer,
+                    "rows": len(part),
+                    "bounds": bounds,
+                }
+            )
         stored = [column | self._bounds(rows, column) for column in columns]
-        return {"kind": kind, "columns": stored, "parts": parts, "rows": len(rows), "sorted_by": [], "domains": {}}
+        return {
+            "kind": kind,
+            "columns": stored,
+            "parts": parts,
+            "rows": len(rows),
+            "sorted_by": [],
+            "domains": {},
+        }
 
     def _bounds(self, rows: pa.Table, column):
         name = quote(column["name"])
@@ -160,6 +191,8 @@ def _query(request, relation, predicate, left_out):
         return f"SELECT DISTINCT {listed} {rows} ORDER BY ALL"
     if request.need == "extremes":
         return f"SELECT {', '.join(f'min({name}), max({name})' for name in columns)} {rows}"
-    order = f"ORDER BY {quote(request.order[0])} {'DESC' * request.order[1]}, {listed}" if request.order else ""
+    order = (
+        f"ORDER BY {quote(request.order[0])} {'DESC' * request.order[1]}, {listed}" if request.order else ""
+    )
     window = "" if request.limit is None else f"LIMIT {request.limit} OFFSET {request.offset - left_out}"
     return f"SELECT {listed} {rows} {order} {window}"

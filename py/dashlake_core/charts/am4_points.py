@@ -45,7 +45,7 @@ def position(column: str, type_name: str) -> str:
 
 
 def position_of(value: Json, type_name: str) -> float:
-    """The same for one end of a zoom, which need not be a value of the type: it may be noon on a date axis."""
+    """The same for one end of a zoom, which may lie between values: at noon on an axis of dates."""
     try:
         if type_name != "DATE" and not is_timestamp(type_name):
             place = float(value)

@@ -13,7 +13,8 @@ async def stacked_rows(engine: Engine, rows: str, series: Series, view: View, ha
     listed = ", ".join(keys)
     names = ", ".join(map(text_literal, series.y))
     measures = ", ".join(f"__y{number}" for number in range(len(series.y)))
-    values = f"(SELECT *, unnest([{names}]) AS __measure, unnest([{measures}]) AS __y FROM {rows} WHERE isfinite(__x))"
+    unfolded = f"unnest([{names}]) AS __measure, unnest([{measures}]) AS __y"
+    values = f"(SELECT *, {unfolded} FROM {rows} WHERE isfinite(__x))"
     finite = "CASE WHEN isfinite(__y) THEN __y ELSE 0 END"
     found = await engine.rows(
         "SELECT count(*), max(size), bool_or(negative) FROM "
@@ -23,7 +24,8 @@ async def stacked_rows(engine: Engine, rows: str, series: Series, view: View, ha
     if not isinstance(size, int | float):
         return f"SELECT * FROM {rows}"
     # As Vega-Lite stacks: the last name at the bottom, a missing row as 0, and negative values downwards.
-    layers = f"SELECT *, row_number() OVER (ORDER BY {', '.join(f'{key} DESC NULLS LAST' for key in keys)}) AS __layer"
+    upwards = ", ".join(f"{key} DESC NULLS LAST" for key in keys)
+    layers = f"SELECT *, row_number() OVER (ORDER BY {upwards}) AS __layer"
     same = " AND ".join(f"layers.{key} IS NOT DISTINCT FROM points.{key}" for key in keys)
     cells = (
         f"SELECT __x, __layer, sum({finite}) AS __y, bool_or(isfinite(__y) IS NOT TRUE) AS __hole "
@@ -46,5 +48,6 @@ async def stacked_rows(engine: Engine, rows: str, series: Series, view: View, ha
         f"FROM (SELECT DISTINCT __x FROM {rows} WHERE isfinite(__x) ORDER BY __x)), "
         f"__layers AS MATERIALIZED ({layers} FROM (SELECT DISTINCT {listed} FROM {values})), "
         f"__edges AS MATERIALIZED ({edges}) "
-        f"SELECT * FROM {rows} WHERE __x IN (SELECT __x FROM __places JOIN ({picked_rows(lines, view)}) USING (__row))"
+        f"SELECT * FROM {rows} WHERE __x IN "
+        f"(SELECT __x FROM __places JOIN ({picked_rows(lines, view)}) USING (__row))"
     )

@@ -97,7 +97,8 @@ def _thinned(relation: str, columns: Sequence[Column], series: Series, step: flo
         y = f"CASE WHEN isfinite(CAST({quote(name)} AS DOUBLE)) THEN {quote(name)} END"
         before = f"OVER (PARTITION BY {in_bin} ORDER BY {ties} ROWS UNBOUNDED PRECEDING)"
         # Runs count from 0 upwards and gaps from -1 downwards, by the rows of the other kind before them.
-        run = f"CASE WHEN {y} IS NULL THEN -1 - count({y}) {before} ELSE count(*) {before} - count({y}) {before} END"
+        values = f"count({y}) {before}"
+        run = f"CASE WHEN {y} IS NULL THEN -1 - {values} ELSE count(*) {before} - {values} END"
         runs.append(f"{y} AS __y{number}, {run} AS __run{number}")
         within = f"PARTITION BY {in_bin}, __run{number}"
         for value in (x, f"__y{number}"):

@@ -132,7 +132,8 @@ class _Reader:
         of_bin, of_pixel = (
             f"OVER (PARTITION BY {lines}__measure, {key})" for key in ("__open, __bin", "__pixel")
         )
-        unseen = f"(max(__high) FILTER (isfinite(__high)) OVER () - min(__low) FILTER (isfinite(__low)) OVER ()) / {TALLEST_PLOT}"
+        top, bottom = (f"{end} FILTER (NOT __broken) OVER ()" for end in ("max(__high)", "min(__low)"))
+        unseen = f"({top} - {bottom}) / {TALLEST_PLOT}"
         found = await self.engine.rows(
             f"SELECT DISTINCT CAST(__bin AS BIGINT) FROM ({cells}) "
             f"QUALIFY __open AND count(*) {of_bin} > 1 AND (bool_or(__broken) {of_pixel} "

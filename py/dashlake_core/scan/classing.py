@@ -3,7 +3,7 @@
 x > 5  ->  may: low > 5 OR high > 5;  must: low > 5 AND high > 5
 
 The filter's own SQL is applied to the bounds, so the engine compares by its own rules. NULL and NaN lie
-outside the bounds, so the filter is tried on each of them apart. Whatever is in doubt may, and need not, match.
+outside the bounds, so the filter is tried on each of them apart. Rows in doubt may match, but need not.
 """
 
 from collections.abc import Mapping
@@ -77,6 +77,8 @@ def _on_one_column(predicate: Predicate, zone: ZoneColumns) -> Verdict:
 def _within_bounds(predicate: Predicate, zone: ZoneColumns) -> Verdict:
     if isinstance(predicate, Junction):
         return _joined(predicate.word, [_within_bounds(term, zone) for term in predicate.terms])
+    if not predicate.columns:
+        return _at_point(predicate.sql())
     node = predicate.node
     if (
         isinstance(node, exp.Is)
@@ -112,7 +114,7 @@ def _by_order(test: Test, zone: ZoneColumns) -> Verdict | None:
         guards += [f"typeof({value}) IN ('VARCHAR', '\"NULL\"')" for value in constants[:1]]
     at_low = f"({substituted(test.node, lambda _: zone.low)})"
     at_high = f"({substituted(test.node, lambda _: zone.high)})"
-    may = f"({at_low} IS TRUE OR {at_high} IS TRUE OR ({inside.may}) IS TRUE)"
+    may = f"({at_low} IS TRUE OR {at_high} IS TRUE OR ({low} < {high} AND {inside.may}) IS TRUE)"
     must = f"(({at_low} AND {at_high} AND {inside.must}) IS TRUE)"
     if test.negated:
         may, must = f"NOT {must}", f"NOT {may} AND {at_low} IS FALSE AND {at_high} IS FALSE"

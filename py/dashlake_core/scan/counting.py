@@ -53,10 +53,8 @@ class Counts:
         self._last = lease = reading.lease(batch, self._columns, why_keep(reading, batch, self._columns).keep)
         await lease.loaded()
         counted, matching = quote(self._key) if self._key else "*", where(reading.request.predicate)
-        selects = [
-            f"SELECT {place}, count({counted}) FROM ({reading.select(lease, [piece], self._columns)}){matching}"
-            for place, piece in enumerate(batch)
-        ]
+        rows = (reading.select(lease, [piece], self._columns) for piece in batch)
+        selects = [f"SELECT {n}, count({counted}) FROM ({each}){matching}" for n, each in enumerate(rows)]
         return [count for _, count in sorted((await reading.ports.engine.rows(union_all(selects)))["rows"])]
 
     async def _release(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from urllib.parse import quote
 
 from dashlake_core.language.values import is_float
-from dashlake_core.manifest import Dataset
+from dashlake_core.manifest import Bounds, Dataset, StoredColumn
 from dashlake_core.manifest import Part as StoredPart
 from dashlake_core.ports import Source
 from dashlake_core.protocol import Json
@@ -33,7 +33,7 @@ def dataset_table(
     )
 
 
-def stated_zone(stated: Mapping[str, Json], type_name: str) -> Zone:
+def stated_zone(stated: StoredColumn | Bounds, type_name: str) -> Zone:
     """The manifest's bounds are exact, and count NaN as the greatest float."""
     low, high = _text(stated.get("min")), _text(stated.get("max"))
     nan = is_float(type_name) and high in (None, "NaN")

@@ -83,7 +83,9 @@ async def answer_from_domain(reading: Reading, plan: ReadPlan) -> Applied | Decl
     reason = f"the domain of {asked[0]} stands in for {counted(rows_in(taken), 'row')}"
     if need != "count":
         return Applied(replace(rest, answered=(f"SELECT {quote(asked[0])} FROM {matching}",)), reason)
-    found = await reading.ports.engine.rows(f"SELECT coalesce(sum(__rows), 0) FROM {matching}")
+    found = await reading.ports.engine.rows(
+        f"SELECT CAST(coalesce(sum(__rows), 0) AS BIGINT) FROM {matching}"
+    )
     return Applied(replace(rest, left_out=plan.left_out + int(found["rows"][0][0])), reason)
 
 
@@ -115,7 +117,8 @@ async def _matching_values(reading: Reading, name: str, domain: str, test: Predi
     if type_name != "VARCHAR" and not is_integer(type_name):
         return None
     found = await reading.ports.engine.rows(
-        f"SELECT DISTINCT {column} FROM {domain} WHERE {test.sql()} ORDER BY 1 LIMIT {MOST_PREFILTER_VALUES + 1}"
+        f"SELECT DISTINCT {column} FROM {domain} WHERE {test.sql()} "
+        f"ORDER BY 1 LIMIT {MOST_PREFILTER_VALUES + 1}"
     )
     values = [row[0] for row in found["rows"]]
     if not values or len(values) > MOST_PREFILTER_VALUES:

@@ -9,6 +9,7 @@ from dashlake_core.errors import DashlakeError, EngineError
 from dashlake_core.language.sql import quote
 from dashlake_core.manifest import StoredColumn
 from dashlake_core.ports import Engine, Footer, Ports, Source
+from dashlake_core.scan.footers import read_footer
 from dashlake_core.scan.relations import union_all
 from dashlake_core.scan.table import Materialize, Part, Table
 from dashlake_core.scan.tasks import together
@@ -19,7 +20,7 @@ NULL_FOLDERS = ("NULL", "__HIVE_DEFAULT_PARTITION__")
 async def files_table(ports: Ports, name: str, sources: Sequence[Source], materialize: Materialize) -> Table:
     if not sources:
         raise DashlakeError(f"There are no Parquet files for {name}")
-    footers = await together(ports.files.footer(source) for source in sources)
+    footers = await together(read_footer(ports.files, source) for source in sources)
     columns = await _united_columns(ports.engine, name, footers)
     stored = {column.lower() for column in columns}
     folders = [_folder_values(source["url"]) for source in sources]

@@ -1,7 +1,7 @@
 """What earlier scans of a table read and found out."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, Literal, NamedTuple, TypeVar
 
@@ -40,8 +40,8 @@ class Cursor(NamedTuple):
 
 class Use(NamedTuple):
     slices: Sequence[Slice]
-    fetched: Sequence[Slice]
-    columns: Sequence[str]
+    columns: Collection[str]
+    state: Literal["read", "cached"]
 
 
 @dataclass
@@ -62,13 +62,8 @@ class History:
         self.columns_read.update(columns)
 
     def file_use(self, table: Table) -> list[FileUse]:
-        states: dict[tuple[int, int, str], Literal["read", "cached"]] = {}
-        for use in self.uses:
-            for piece in use.slices:
-                states |= {
-                    key: "cached" for name in use.columns if (key := (*piece.group, name)) not in states
-                }
-            states |= {(*piece.group, name): "read" for piece in use.fetched for name in use.columns}
+        uses = sorted(self.uses, key=lambda use: use.state == "read")
+        states = {(*s.group, name): use.state for use in uses for s in use.slices for name in use.columns}
         return [
             {
                 "url": part.source["url"],

@@ -95,6 +95,8 @@ def _normal_form(node: exp.Expr, negated: bool, table: Table) -> Predicate:
     if isinstance(node, exp.And | exp.Or):
         word = "AND" if isinstance(node, exp.And) != negated else "OR"
         return joined(word, (_normal_form(term, negated, table) for term in node.flatten(unnest=False)))
+    if members := _as_membership(node):
+        return Test(members, negated, _columns(members, table))
     if isinstance(node, exp.NEQ | exp.NullSafeNEQ):
         equal = exp.EQ if isinstance(node, exp.NEQ) else exp.NullSafeEQ
         node, negated = equal(this=node.this.copy(), expression=node.expression.copy()), not negated
@@ -102,6 +104,28 @@ def _normal_form(node: exp.Expr, negated: bool, table: Table) -> Predicate:
         node, negated = node.copy(), not negated
         node.set("negate", None)
     return Test(node, negated, _columns(node, table))
+
+
+def _as_membership(node: exp.Expr) -> exp.In | None:
+    """`list_contains(CAST([1, 2] AS T[]), x)` -> `x IN (CAST(1 AS T), CAST(2 AS T))`, with no NULL."""
+    if call_name(node) not in ("list_contains", "list_has", "array_contains") or len(node.expressions) != 2:
+        return None
+    listed, subject = node.expressions
+    target = listed.to if isinstance(listed, exp.Cast) and listed.to.is_type("array") else None
+    array = listed.this if target else listed
+    if not isinstance(array, exp.Array) or not array.expressions:
+        return None
+    if not all(
+        isinstance(inner, exp.Array | exp.Cast | exp.DataType | exp.Literal) for inner in array.walk()
+    ):
+        return None
+    if target is None and any(item.is_string for item in array.expressions):
+        return None  # in a list it is text, but after IN it would take the subject's type
+    items = [
+        exp.Cast(this=item.copy(), to=target.expressions[0].copy()) if target else item.copy()
+        for item in array.expressions
+    ]
+    return exp.In(this=exp.Paren(this=subject.copy()), expressions=items)
 
 
 def _columns(node: exp.Expr, table: Table) -> frozenset[str] | None:

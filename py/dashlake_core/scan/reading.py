@@ -10,6 +10,7 @@ from dashlake_core.errors import DashlakeError
 from dashlake_core.language.settings import Settings
 from dashlake_core.language.sql import quote
 from dashlake_core.ports import Ports
+from dashlake_core.scan.footers import read_footer
 from dashlake_core.scan.history import History, Use
 from dashlake_core.scan.predicate import Predicate, parse_predicate
 from dashlake_core.scan.relations import NO_COLUMN, no_rows
@@ -86,7 +87,7 @@ class Reading:
 
     def lease(self, slices: Sequence[Slice], columns: Sequence[str], keep: bool) -> Lease:
         lease = self.store.lease(self.table, slices, columns, keep)
-        self.history.uses.append(Use(slices, lease.fetched, columns))
+        self.history.uses += [Use(slices, columns, "cached"), *(Use(*pair, "read") for pair in lease.fetched)]
         return lease
 
     async def hold(self, slices: Sequence[Slice], columns: Sequence[str], keep: bool) -> Lease:
@@ -115,7 +116,7 @@ class Reading:
 
     async def _open(self, table: Table, index: int) -> None:
         part = table.parts[index]
-        footer = await self.shared.run(part, lambda: self.ports.files.footer(part.source))
+        footer = await self.shared.run(part, lambda: read_footer(self.ports.files, part.source))
         stored = {column["name"].lower() for column in footer["columns"]}
         rows = sum(group["rows"] for group in footer["row_groups"])
         if rows != part.rows or not stored.issuperset(name.lower() for name in table.columns):

@@ -53,38 +53,35 @@ def _worth_reading_first(reading: Reading, name: str, plan: ReadPlan, slices: li
 
 async def _from_domain(reading: Reading, name: str, test: Predicate, slices: list[Slice]) -> list[Slice]:
     """The counts of a sorted column's values add up to where each run ends."""
-    ends = f"sum(__rows) OVER (PARTITION BY __part, __group ORDER BY {quote(name)} NULLS LAST) AS __end"
+    running = f"sum(__rows) OVER (PARTITION BY __part, __group ORDER BY {quote(name)} NULLS LAST)"
+    domain = await reading.domain(name)
+    runs = f"SELECT *, CAST({running} AS BIGINT) AS __end FROM {domain} WHERE {among(slices)}"
     found = await reading.ports.engine.rows(
-        f"SELECT __part, __group, __end - __rows, __end FROM (SELECT *, {ends} FROM {await reading.domain(name)} "
-        f"WHERE {among(slices)}) WHERE {test.sql()} ORDER BY ALL"
+        f"SELECT __part, __group, __end - __rows, __end FROM ({runs}) WHERE {test.sql()} ORDER BY ALL"
     )
     by_group: dict[tuple[int, int], list[Slice]] = {}
     for run in merged(Slice(part, group, start, end, True) for part, group, start, end in found["rows"]):
         by_group.setdefault(run.group, []).append(run)
-    return [
-        run
-        for runs in by_group.values()
-        for run in (
-            runs if len(runs) <= MOST_RANGES_A_GROUP else [runs[0]._replace(end=runs[-1].end, certain=False)]
-        )
-    ]
+    return [run for ranges in by_group.values() for run in _few(ranges)]
+
+
+def _few(ranges: list[Slice]) -> list[Slice]:
+    if len(ranges) <= MOST_RANGES_A_GROUP:
+        return ranges
+    return [ranges[0]._replace(end=ranges[-1].end, certain=False)]
 
 
 async def _from_rows(reading: Reading, name: str, test: Predicate, slices: list[Slice]) -> list[Slice]:
     """From the first match to the last. That is right even if the file is not sorted as it claims."""
     lease = await reading.hold(slices, [name], keep=False)
-    numbered = (
-        f"(SELECT *, row_number() OVER () AS __row FROM ({lease.select([s], [name])}))" for s in slices
-    )
     spans = [
-        f"SELECT {place}, min(__row) - 1, max(__row), count(*) FROM {relation} WHERE {test.sql()}"
-        for place, relation in enumerate(numbered)
+        f"SELECT {place}, min(__row), max(__row) + 1, count(*) FROM (SELECT *, {piece.start - 1} + "
+        f"row_number() OVER () AS __row FROM ({lease.select([piece], [name])})) WHERE {test.sql()}"
+        for place, piece in enumerate(slices)
     ]
     found = await reading.ports.engine.rows(union_all(spans))
     return [
-        slices[place]
-        .between(slices[place].start + start, slices[place].start + end)
-        ._replace(certain=count == end - start)
+        Slice(*slices[place].group, start, end, certain=count == end - start)
         for place, start, end, count in sorted(found["rows"])
         if count
     ]

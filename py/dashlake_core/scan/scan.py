@@ -22,7 +22,7 @@ async def scan(reading: Reading) -> Scan:
     columns = _columns_to_load(reading, plan)
     keep, reason = (True, "rows are read ahead") if plan.ahead else why_keep(reading, plan.slices, columns)
     rewrites += [_projection(reading, columns), _line("materialize", keep, reason)]
-    too_large = reading.table.memory_bytes(plan.slices, columns) > reading.store.budget.kept
+    too_large = not reading.store.has_room(reading.table, plan.slices, columns)
     if too_large and reading.settings.enabled("stream") and can_condense(reading):
         rows, only_counted = await condense(reading, plan)
         plan = replace(plan, left_out=plan.left_out + only_counted)
@@ -52,14 +52,13 @@ async def estimate(reading: Reading) -> Estimate:
         plan, rewrites = await plan_read(reading)
     slices, columns = await reading.opened(plan.slices), _columns_to_load(reading, plan)
     missing = reading.store.missing(table, slices, columns) if columns else []
-    memory = table.memory_bytes(slices, columns)
     stops_early = reading.request.limit is not None and reading.request.need == "rows"
     return Estimate(
         rows=rows_in(slices),
         fetch_bytes=table.fetch_bytes(missing, columns),
         requests=_requests(reading, missing, columns),
-        memory_bytes=memory,
-        fits=stops_early or memory <= reading.store.budget.kept,
+        memory_bytes=table.memory_bytes(slices, columns),
+        fits=stops_early or reading.store.has_room(table, slices, columns),
         row_groups=tuple(dict.fromkeys(piece.group for piece in slices)),
         rewrites=(*rewrites, _projection(reading, columns)),
     )
@@ -98,7 +97,7 @@ def _whole_rewrites(reading: Reading) -> list[Rewrite]:
 
 
 def _columns_to_load(reading: Reading, plan: ReadPlan) -> tuple[str, ...]:
-    """Where every row is known to match, and the planner will not filter again, the filter needs no column."""
+    """The filter needs no column where every row matches and the planner will not filter again."""
     decided = reading.request.need != "rows" and not plan.undecided
     return reading.wanted if decided else reading.columns
 

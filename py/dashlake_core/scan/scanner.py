@@ -77,7 +77,7 @@ class Scanner:
     async def batches(
         self, request: ScanRequest, only: Collection[Sequence[int]] | None = None
     ) -> AsyncGenerator[Batch]:
-        """Every row that may match, whatever the request's `need` and limit. `only` has (part, row group) pairs."""
+        """Every row that may match, whatever the `need` and limit. `only` has (part, row group) pairs."""
         async with AsyncExitStack() as stack:
             reading = self._reading(replace(request, need="rows", offset=0, limit=None), stack)
             plan, _ = await plan_read(reading)

@@ -23,6 +23,7 @@ def table_name() -> str:
 class Segment:
     table: Table
     columns: frozenset[str]
+    copied: frozenset[str]  # those that come from another segment, not from the files
     slices: Sequence[Slice]
     keep: bool
     name: str = field(default_factory=table_name)

@@ -34,7 +34,7 @@ class Lease:
     """Segments that stay until `Store.release`. Some may still be loading."""
 
     segments: Sequence[Segment]
-    fetched: Sequence[Slice] = ()
+    fetched: Sequence[tuple[Sequence[Slice], frozenset[str]]] = ()  # the rest was there already
 
     async def loaded(self) -> None:
         tasks = [segment.loading for segment in self.segments if segment.loading]
@@ -60,6 +60,13 @@ class Store:
     def bytes(self) -> int:
         return sum(segment.bytes for segment in (*self._usable, *self._withdrawn))
 
+    def has_room(self, table: Table, slices: Sequence[Slice], columns: Sequence[str]) -> bool:
+        """Whether these rows fit, both alone and beside what other scans are reading."""
+        in_use = sum(segment.bytes for segment in (*self._usable, *self._withdrawn) if segment.pins)
+        needed = table.memory_bytes(self.missing(table, slices, columns), columns)
+        alone = table.memory_bytes(slices, columns) <= self.budget.kept
+        return alone and (not needed or in_use + needed <= self.budget.total)
+
     def missing(self, table: Table, slices: Iterable[Slice], columns: Sequence[str]) -> list[Slice]:
         return cover(self._having(table, columns), slices)[1]
 
@@ -74,14 +81,14 @@ class Store:
         wanted = merged(piece._replace(certain=False) for piece in slices) if columns else []
         found, gaps = cover(self._having(table, columns), wanted)
         segments = list(dict.fromkeys(stretch.segment for stretch in found))
-        if gaps:
-            segments += self._start(table, gaps, columns, keep)
+        started = self._start(table, gaps, columns, keep) if gaps else []
+        segments += started
         for segment in segments:
             segment.pins += 1
             segment.keep |= keep
             segment.last_used = next(self._clock)
         self._sweep()
-        return Lease(segments, gaps)
+        return Lease(segments, [(segment.slices, segment.columns - segment.copied) for segment in started])
 
     async def release(self, *leases: Lease) -> None:
         for segment in (segment for lease in leases for segment in lease.segments):
@@ -107,7 +114,7 @@ class Store:
         return [s for s in self._usable if s.table is table and s.columns.issuperset(columns)]
 
     def _start(self, table: Table, gaps: list[Slice], columns: Sequence[str], keep: bool) -> list[Segment]:
-        """New segments for the gaps. Columns that another segment has for the same rows are copied from it."""
+        """New segments for the gaps. Columns that another segment has of those rows are copied from it."""
         related = [s for s in self._usable if s.table is table and s.columns.intersection(columns)]
         related.sort(key=lambda segment: -len(segment.columns.intersection(columns)))
         partly, unknown = cover(related, gaps)
@@ -126,7 +133,13 @@ class Store:
             ):
                 held |= base.columns  # so that it takes the place of the base
             for batch in packed(table, slices, columns, self.budget.batch):
-                started.append(self._begin(Segment(table, held, batch, keep), base, turns))
+                started.append(
+                    self._begin(
+                        Segment(table, held, held & base.columns if base else frozenset(), batch, keep),
+                        base,
+                        turns,
+                    )
+                )
         return started
 
     def _begin(self, segment: Segment, base: Segment | None, turns: asyncio.Semaphore) -> Segment:
@@ -151,7 +164,7 @@ class Store:
 
     async def _load(self, segment: Segment, base: Segment | None, turns: asyncio.Semaphore) -> None:
         table = segment.table
-        copied = table.in_order(segment.columns & base.columns) if base else ()
+        copied = table.in_order(segment.copied)
         beside = None
         if base:
             await Lease([base]).loaded()
@@ -159,7 +172,7 @@ class Store:
         async with turns:
             if self._dropping:  # make room first
                 await asyncio.wait(self._dropping)
-            fetched = table.in_order(segment.columns.difference(copied))
+            fetched = table.in_order(segment.columns - segment.copied)
             await load(self._ports, segment.name, table, segment.slices, fetched, beside)
 
     def _withdraw(self, segment: Segment) -> None:

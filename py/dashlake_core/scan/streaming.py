@@ -28,6 +28,8 @@ async def stream(reading: Reading, plan: ReadPlan, keep: bool) -> AsyncGenerator
     try:
         for number in range(len(waiting)):
             while waiting and len(started) <= (min(number + 1, MOST_BATCHES_AHEAD) if growing else 0):
+                if started and not store.has_room(reading.table, waiting[0], columns):
+                    break
                 batch = waiting.popleft()
                 started.append((batch, reading.lease(batch, columns, keep)))
             batch, lease = started[0]
@@ -79,7 +81,8 @@ def _useful_rows(reading: Reading, matching: str, columns: Sequence[str]) -> str
         return f"SELECT {listed} FROM {matching}"
     key, descending = quote(request.order[0]), request.order[1]
     place = max(0, request.offset + request.limit - 1)
-    last = f"SELECT {key} FROM {matching} ORDER BY 1 {'DESC' if descending else 'ASC'} NULLS LAST LIMIT 1 OFFSET {place}"
+    order = f"ORDER BY 1 {'DESC' if descending else 'ASC'} NULLS LAST"
+    last = f"SELECT {key} FROM {matching} {order} LIMIT 1 OFFSET {place}"
     # Ties with the last row stay, and so does the order of the file.
     reaches = f"CASE WHEN __last IS NULL THEN true ELSE {key} {'>=' if descending else '<='} __last END"
     numbered = f"SELECT *, row_number() OVER () AS __row, ({last}) AS __last FROM {matching}"

@@ -164,7 +164,7 @@ class Table:
         chunk = part.chunk(piece.row_group, name)
         if chunk is None:
             return 4 + len(part.constants.get(name) or "")
-        # Dictionary codes make `raw_bytes` small however long the values are; the bounds are a sample of those.
+        # Dictionary codes make `raw_bytes` small however long the values are. The bounds are a sample.
         sample = (len(chunk["min"] or "") + len(chunk["max"] or "")) / 2 or 16
         return 4 + max(chunk["raw_bytes"] / part.rows_of(piece.row_group), sample)
 

@@ -21,6 +21,7 @@ class Bounds:
         self._physical: str = column.physical_type
         self._type = sql_type
         self._digits = DIGITS.get(json.loads(column.logical_type.to_json()).get("timeUnit"))
+        self.is_decimal = sql_type.startswith("DECIMAL")
         self._scale: int = column.scale
 
     def of_plain(self, low: bytes, high: bytes) -> tuple[str | None, str | None]:
@@ -44,7 +45,7 @@ class Bounds:
             return str(raw).lower()
         if isinstance(raw, float):
             return None if math.isnan(raw) else repr(raw)
-        if kind.startswith("DECIMAL"):
+        if self.is_decimal:
             number = int.from_bytes(raw, signed=True) if isinstance(raw, bytes) else raw
             return format(Decimal(number).scaleb(-self._scale, Context(prec=80)), "f")
         if isinstance(raw, bytes):

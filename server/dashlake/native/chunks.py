@@ -135,7 +135,7 @@ def _for_duckdb(array: pa.Array, sql_type: str) -> pa.Array:
 
 
 def _plain(arrow: pa.DataType) -> pa.DataType:
-    """The type that DuckDB's own Parquet reader would see, without what pyarrow restores from its metadata."""
+    """The type that DuckDB's own reader would see, without what pyarrow restores from its metadata."""
     if pa.types.is_float16(arrow):
         return pa.float32()
     if pa.types.is_duration(arrow):

@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from dashlake.native.results import to_result
 from dashlake_core.errors import DashlakeError, EngineError
+from dashlake_core.language.sql import quote
 from dashlake_core.protocol import Column, Result, ResultRef
 
 T = TypeVar("T")
@@ -77,7 +78,7 @@ class NativeEngine:
     ) -> int:
         """Create `table` from the first columns of `data`, under these names and types. Returns its rows."""
         casts = ", ".join(
-            f"CAST(#{place} AS {column['type']}) AS {_quoted(column['name'])}"
+            f"CAST(#{place} AS {column['type']}) AS {quote(column['name'])}"
             for place, column in enumerate(columns, 1)
         )
         failures: list[Exception] = []
@@ -88,7 +89,7 @@ class NativeEngine:
             for place, part in enumerate(parts):
                 cursor.register(f"__arrow{place}", part)
             return int(
-                cursor.execute(f"CREATE OR REPLACE TABLE {_quoted(table)} AS {selects}").fetchall()[0][0]
+                cursor.execute(f"CREATE OR REPLACE TABLE {quote(table)} AS {selects}").fetchall()[0][0]
             )
 
         try:
@@ -117,6 +118,9 @@ class NativeEngine:
     async def memory_bytes(self) -> int:
         used = await self.rows("SELECT sum(memory_usage_bytes) FROM duckdb_memory()")
         return int(used["rows"][0][0]) + sum(table.nbytes for table in self._results.values())
+
+    def functions(self) -> list[str]:
+        return []
 
     def close(self) -> None:
         self._results.clear()
@@ -195,7 +199,3 @@ def _renamed(
 
     schema = pa.schema(field.with_name(name) for field, name in zip(reader.schema, names, strict=True))
     return pa.RecordBatchReader.from_batches(schema, batches())
-
-
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from itertools import groupby
+from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -11,7 +12,7 @@ import pyarrow as pa
 from dashlake.native.chunks import ChunkReader, fetch_ranges
 from dashlake.native.engine import NativeEngine
 from dashlake.native.footer import ParquetFile, damaged, footer_of, open_parquet
-from dashlake.native.local import LocalFile, RangeFile
+from dashlake.native.local import LocalFile, RangeFile, parts_in_folder
 from dashlake.native.pages import Page, page_locations, page_statistics
 from dashlake_core.errors import DashlakeError
 from dashlake_core.ports import Footer, PageStatistics, Piece, Source, Traffic
@@ -19,7 +20,7 @@ from dashlake_core.protocol import Column, Json
 from dashlake_core.scan.tasks import Shared, together
 
 if TYPE_CHECKING:
-    from dashlake.native.hosted import Network
+    from dashlake.native.hosted import HostedFile, Network
 
 PAUSED_READERS = 64
 SMALL_CHUNK_BYTES = 64 * 1024  # cheaper to fetch whole than to look up its pages first
@@ -31,7 +32,7 @@ class NativeFiles:
         self._engine = engine
         self._traffic: Traffic = {"requests": 0, "bytes": 0, "milliseconds": 0.0, "latency_ms": 0.0}
         self._network: Network | None = None
-        self._hosted: dict[Key, RangeFile] = {}
+        self._hosted: dict[Key, HostedFile] = {}
         self._parquet: dict[Key, ParquetFile] = {}
         self._opening = Shared()
         self._pages: dict[Key, list[Page]] = {}
@@ -48,9 +49,17 @@ class NativeFiles:
             raise DashlakeError(f"Cannot make a working copy of {file.name}: {error.strerror}") from None
         return str(path)
 
+    async def keep(self, data: bytes, name: str) -> Source:
+        return {"url": Path(await self._engine.put_file(data)).as_uri()}
+
+    async def parts(self, source: Source) -> list[Source] | None:
+        found = parts_in_folder(source["url"]) if source["url"].startswith("file:") else None
+        return None if found is None else [{"url": path.as_uri()} for path in found]
+
     async def footer(self, source: Source) -> Footer:
         """Later reads are of the version that this call finds."""
-        if not source.get("immutable") and self._parquet.pop(_key(source), None):
+        if not source.get("immutable") and _key(source) in self._parquet:
+            del self._parquet[_key(source)]
             self._hosted.pop(_key(source), None)
         return footer_of(await self._open(source))
 
@@ -79,13 +88,16 @@ class NativeFiles:
     def _file(self, source: Source) -> RangeFile:
         scheme = urlsplit(source["url"]).scheme
         if scheme == "file":
-            return LocalFile(source["url"], self._traffic)
+            return LocalFile(source, self._traffic)
         if scheme not in ("http", "https"):
             raise DashlakeError(f"Cannot read {source['url']}: only file:, http: and https: URLs work here")
         from dashlake.native.hosted import HostedFile, Network  # httpx is slow to import
 
         self._network = self._network or Network(self._traffic)
-        return self._hosted.setdefault(_key(source), HostedFile(source, self._network))
+        known = self._hosted.get(_key(source))
+        if known is None or known.has_changed:
+            known = self._hosted[_key(source)] = HostedFile(source, self._network)
+        return known
 
     async def _open(self, source: Source) -> ParquetFile:
         key = _key(source)

@@ -18,6 +18,9 @@ from dashlake_core.protocol import Column
 
 MAGIC = b"PAR1"
 USUAL_FOOTER_BYTES = 64 * 1024
+LONGEST_REREAD = 512 * 1024  # Python reads a footer far slower than pyarrow does
+# Field ids in parquet.thrift.
+ROW_GROUPS, COLUMNS, META_DATA, STATISTICS, MAX_VALUE, MIN_VALUE, EXACT_MARKS = 4, 1, 3, 12, 5, 6, (7, 8)
 
 
 @dataclass(eq=False)
@@ -30,8 +33,16 @@ class ParquetFile:
     leaves: list[range]  # for each column, the physical ones that store it
 
     @cached_property
-    def thrift(self) -> Struct:
-        return read_struct(self.tail)
+    def _thrift(self) -> Struct:
+        try:
+            return read_struct(self.tail)
+        except ValueError as error:
+            raise damaged(self.file.name, error) from None
+
+    def stored_chunk(self, row_group: int, place: int) -> Struct:
+        """What the footer has of a flat column, for the fields that pyarrow does not show."""
+        chunk: Struct = self._thrift[ROW_GROUPS][row_group][COLUMNS][self.leaves[place].start]
+        return chunk
 
     def place_of(self, name: str) -> int:
         for place, column in enumerate(self.columns):
@@ -55,7 +66,7 @@ async def open_parquet(file: RangeFile, footer_bytes: int | None, engine: Native
     tail, size = await file.tail(footer_bytes or USUAL_FOOTER_BYTES)
     length = int.from_bytes(tail[-8:-4], "little") + 8
     if not tail.endswith(MAGIC) or length + len(MAGIC) > size:
-        raise DashlakeError(f"{file.name} {_what_it_is(await file.read(0, 512), tail)}")
+        raise DashlakeError(f"{file.name} is not a whole Parquet file: it is cut short, or has no footer")
     if length > len(tail):
         tail = await file.read(size - length, size - len(tail)) + tail
     tail = tail[-length:]
@@ -94,6 +105,10 @@ def footer_of(parquet: ParquetFile) -> Footer:
         {"rows": group.num_rows, "chunks": [_chunk(group, parquet.leaves[p], bounds[p]) for p in places]}
         for group in groups
     ]
+    for place, reader in enumerate(bounds):
+        if reader and parquet.columns[place]["type"] == "VARCHAR" and len(parquet.tail) <= LONGEST_REREAD:
+            for index, group in enumerate(row_groups):
+                _add_text_bounds(group["chunks"][place], parquet.stored_chunk(index, place), reader)
     return {
         "bytes": parquet.size,
         "columns": parquet.columns,
@@ -112,18 +127,19 @@ def _chunk(group: pq.RowGroupMetaData, leaves: range, bounds: Bounds | None) -> 
         "min": low,
         "max": high,
         "nulls": statistics.null_count if statistics is not None and statistics.has_null_count else None,
-        "exact": "BYTE_ARRAY" not in stored[0].physical_type or _marked_exact(statistics),
+        "exact": "BYTE_ARRAY" not in stored[0].physical_type or (bounds is not None and bounds.is_decimal),
         "bytes": sum(leaf.total_compressed_size for leaf in stored),
         "raw_bytes": sum(leaf.total_uncompressed_size for leaf in stored),
         "has_page_index": bool(bounds and stored[0].has_column_index and stored[0].has_offset_index),
     }
 
 
-def _marked_exact(statistics: pq.Statistics | None) -> bool:
-    if statistics is None:
-        return False
-    marks = (getattr(statistics, f"is_{end}_value_exact", None) for end in ("min", "max"))
-    return statistics.logical_type.type == "DECIMAL" or all(marks)
+def _add_text_bounds(chunk: Chunk, stored: Struct, bounds: Bounds) -> None:
+    """pyarrow hides bounds that were truncated, and does not say which others are known to be exact."""
+    statistics = stored.get(META_DATA, {}).get(STATISTICS, {})
+    if MIN_VALUE in statistics and MAX_VALUE in statistics:
+        chunk["min"], chunk["max"] = bounds.of_plain(statistics[MIN_VALUE], statistics[MAX_VALUE])
+        chunk["exact"] = all(statistics.get(mark) is True for mark in EXACT_MARKS)
 
 
 def _sorted_by(parquet: ParquetFile, groups: list[pq.RowGroupMetaData]) -> list[str]:
@@ -144,18 +160,3 @@ def _sorted_by(parquet: ParquetFile, groups: list[pq.RowGroupMetaData]) -> list[
 def _leaf_count(arrow: pa.DataType) -> int:
     arrow = getattr(arrow, "storage_type", arrow)
     return sum(_leaf_count(arrow.field(place).type) for place in range(arrow.num_fields)) or 1
-
-
-def _what_it_is(head: bytes, tail: bytes) -> str:
-    text = head.removeprefix(b"\xef\xbb\xbf").lstrip().lower()
-    if not head:
-        return "is empty, not a Parquet file"
-    if tail.endswith(b"PARE"):
-        return "is an encrypted Parquet file, which dashlake cannot read"
-    if head.startswith(MAGIC):
-        return "is a Parquet file that was cut short: its footer is missing"
-    if text.startswith(b"version https://git-lfs"):
-        return "is a Git LFS pointer, not the Parquet file that it stands for"
-    if text.startswith((b"<!doctype html", b"<html", b"<head", b"<body")):
-        return "is an HTML page, not a Parquet file"
-    return "is an XML document, not a Parquet file" if text.startswith(b"<?xml") else "is not a Parquet file"

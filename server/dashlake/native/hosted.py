@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from dashlake.native.local import changed
+from dashlake_core import limits
 from dashlake_core.errors import DashlakeError
 from dashlake_core.ports import Source, Traffic
 
@@ -44,7 +45,7 @@ class Network:
                 self._traffic["latency_ms"] = min(self._traffic["latency_ms"] or latency, latency)
                 try:
                     if not _compressed_range(response):
-                        await response.aread()
+                        return await _downloaded(response)
                 finally:
                     self._traffic["bytes"] += response.num_bytes_downloaded
         return response
@@ -52,9 +53,9 @@ class Network:
     def _client_of_this_loop(self) -> httpx.AsyncClient:
         loop = asyncio.get_running_loop()
         if self._client is None or self._client[0] is not loop:
-            limits = httpx.Limits(max_connections=PARALLEL_REQUESTS)
+            pool = httpx.Limits(max_connections=PARALLEL_REQUESTS)
             timeout = httpx.Timeout(60, connect=10, pool=None)
-            self._client = (loop, httpx.AsyncClient(limits=limits, timeout=timeout, follow_redirects=True))
+            self._client = (loop, httpx.AsyncClient(limits=pool, timeout=timeout, follow_redirects=True))
         return self._client[1]
 
     @contextmanager
@@ -76,6 +77,7 @@ class HostedFile:
         address = urlsplit(source["url"])
         # Without the password and the query, where signatures are.
         self.name = f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
+        self.has_changed = False
         self._source = source
         self._network = network
         self._size: int | None = None
@@ -125,6 +127,7 @@ class HostedFile:
         status = response.status_code
         if wanted and (status == 416 or (wanted.startswith("-") and status in (400, 501))):
             if self._size is not None and 0 <= int(wanted.partition("-")[0] or -1) < self._size:
+                self.has_changed = True
                 raise changed(self.name)
             return None
         if not response.is_success:
@@ -160,6 +163,9 @@ class HostedFile:
                 UnicodeError,
             ) as error:
                 raise DashlakeError(f"Cannot read {self.name}: {error}") from None
+            except _TooLarge:
+                most = f"{limits.CSV_BYTES // limits.MIB:,} MiB"
+                raise DashlakeError(f"{self.name} is over {most}, the most that is fetched at once") from None
             except httpx.HTTPError as error:
                 fault = str(error) or type(error).__name__
             else:
@@ -177,14 +183,31 @@ class HostedFile:
 
     def _check_version(self, response: httpx.Response, size: int | None) -> None:
         # Copies of one content-hashed file on several servers may differ in their tags.
-        tag = None if self._source.get("immutable") else response.headers.get("ETag")
-        if not self._source.get("immutable"):
-            tag = tag.removeprefix("W/") if tag else response.headers.get("Last-Modified")
+        tag = response.headers.get("ETag", "").removeprefix("W/") or response.headers.get("Last-Modified")
+        tag = None if self._source.get("immutable") else tag
         for known, found in ((self._validator, tag), (self._size, size)):
             if known is not None and found is not None and known != found:
+                self.has_changed = True
                 raise changed(self.name)
         self._validator = self._validator or tag
         self._size = self._size if size is None else size
+
+
+class _TooLarge(Exception):
+    pass
+
+
+async def _downloaded(response: httpx.Response) -> httpx.Response:
+    """The response with its body, which is inflated if it came compressed."""
+    length, body = response.headers.get("Content-Length", ""), bytearray()
+    if length.isdigit() and int(length) > limits.CSV_BYTES:
+        raise _TooLarge
+    async for chunk in response.aiter_bytes():
+        body += chunk
+        if len(body) > limits.CSV_BYTES:
+            raise _TooLarge
+    headers = {name: value for name, value in response.headers.items() if name != "content-encoding"}
+    return httpx.Response(response.status_code, headers=headers, content=bytes(body))
 
 
 def _compressed_range(response: httpx.Response) -> bool:

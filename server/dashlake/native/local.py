@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from dashlake_core.errors import DashlakeError
-from dashlake_core.ports import Traffic
+from dashlake_core.ports import Source, Traffic
 
 
 class RangeFile(Protocol):
@@ -26,12 +26,34 @@ class RangeFile(Protocol):
 
 
 def changed(name: str) -> DashlakeError:
-    return DashlakeError(f"{name} changed while it was being read", hint="Try again to read the new version.")
+    return DashlakeError(f"{name} changed while it was being read", hint="Load it again for the new version.")
+
+
+def parts_in_folder(url: str) -> list[Path] | None:
+    """As Spark writes them: markers, checksums and unfinished work begin with `_` or `.`."""
+    folder = Path(url2pathname(urlsplit(url).path))
+    if not folder.is_dir():
+        return None
+    found = (path for path in folder.rglob("*") if path.suffix.lower() in (".parquet", ".parq", ".pq"))
+    parts = sorted(path for path in found if path.is_file() and not _is_hidden(path.relative_to(folder)))
+    if (folder / "_delta_log").is_dir() or any(folder.glob("metadata/*.metadata.json")):
+        raise DashlakeError(
+            f"{folder} is a Delta or Iceberg table, whose files may hold deleted rows",
+            hint="Import it FROM SPARK.",
+        )
+    if not parts:
+        raise DashlakeError(f"The folder {folder} has no Parquet files")
+    return parts
+
+
+def _is_hidden(path: Path) -> bool:
+    return any(name.startswith(".") or (name.startswith("_") and "=" not in name) for name in path.parts)
 
 
 class LocalFile:
-    def __init__(self, url: str, traffic: Traffic) -> None:
-        self.name = url2pathname(urlsplit(url).path)
+    def __init__(self, source: Source, traffic: Traffic) -> None:
+        self.name = url2pathname(urlsplit(source["url"]).path)
+        self._immutable = source.get("immutable", False)  # a new build may write the same bytes again
         self._traffic = traffic
         self._version: tuple[int, int] | None = None
 
@@ -59,7 +81,7 @@ class LocalFile:
                 status = os.fstat(file.fileno())
         except OSError as error:
             raise DashlakeError(f"Cannot read {self.name}: {error.strerror}") from None
-        version = (status.st_size, status.st_mtime_ns)
+        version = (status.st_size, 0 if self._immutable else status.st_mtime_ns)
         self._version = self._version or version
         if version != self._version:
             raise changed(self.name)

@@ -7,7 +7,7 @@ from dashlake.native.thrift import Struct, read_struct
 from dashlake_core.ports import PageStatistics
 
 # Field ids in parquet.thrift.
-ROW_GROUPS, COLUMNS, OFFSET_INDEX, COLUMN_INDEX = 4, 1, 4, 6
+OFFSET_INDEX, COLUMN_INDEX = 4, 6
 NULL_PAGES, MIN_VALUES, MAX_VALUES, NULL_COUNTS = 1, 2, 3, 5
 
 
@@ -49,7 +49,7 @@ async def _index(parquet: ParquetFile, row_group: int, place: int, field: int) -
     if not parquet.is_flat(place):
         return {}
     try:
-        chunk = parquet.thrift[ROW_GROUPS][row_group][COLUMNS][parquet.leaves[place].start]
+        chunk = parquet.stored_chunk(row_group, place)
         if field not in chunk:
             return {}
         offset, length = chunk[field], chunk[field + 1]

@@ -76,7 +76,8 @@ def test_several_measures_each_keep_their_picture(thinned):
 
 @pytest.mark.parametrize("offset", [0, 400])
 def test_stacked_series_share_their_x_values_and_keep_each_edge(thinned, offset):
-    select = f"SELECT i AS x, {NOISE.format('c')} - {offset} AS y, c FROM range({LAST + 1}) t(i), range(3) u(c) WHERE (i + c) % 11 > 0"
+    grid = f"range({LAST + 1}) t(i), range(3) u(c) WHERE (i + c) % 11 > 0"
+    select = f"SELECT i AS x, {NOISE.format('c')} - {offset} AS y, c FROM {grid}"
     rows, kept, _ = thinned(select, Series("x", ("y",), ("c",), True))
     places = {row[0] for row in kept}
     assert sorted(kept) == sorted(row for row in rows if row[0] in places)

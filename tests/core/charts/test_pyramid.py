@@ -12,7 +12,8 @@ ROWS, WIDTH = 120_000, 23
 # The line 'rare' has points far apart, and 'b' has a gap.
 POINTS = f"""
 SELECT (i * 3 + 1)::BIGINT AS x,
-  CASE WHEN i % 2 = 1 AND i BETWEEN 50000 AND 50900 THEN NULL ELSE floor(sin(i / 700) * 500) + hash(i) % 300 END AS y,
+  CASE WHEN i % 2 = 1 AND i BETWEEN 50000 AND 50900 THEN NULL
+    ELSE floor(sin(i / 700) * 500) + hash(i) % 300 END AS y,
   CASE WHEN i % 20011 = 0 THEN 'rare' WHEN i % 2 = 0 THEN 'a' ELSE 'b' END AS line
 FROM range({ROWS}) t(i)
 """
@@ -100,7 +101,7 @@ def test_short_series_and_stacks_get_no_pyramid():
 
 @pytest.mark.spark
 def test_spark_makes_the_same_levels(rig, warehouse_of):
-    moments = "SELECT TIMESTAMP '2024-01-01' + INTERVAL (x) SECOND AS x, y, line FROM points WHERE x BETWEEN 140000 AND 160000"
+    moments = "SELECT make_timestamp(x * 1000000) AS x, y, line FROM points WHERE x // 20000 = 7"
     rig.write("moments.parquet", rig.rows("moments", moments))
     warehouse = warehouse_of(
         rig.folder, "IMPORT m FROM SPARK (path = 'moments.parquet'); LOAD moments FROM m;"
