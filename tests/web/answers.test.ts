@@ -18,7 +18,7 @@ async function heldFeed() {
     for (const resolve of waiting.splice(0)) resolve();
     await sleep(0);
   };
-  const feed = new InputFeed({ answered() {}, failed: assert.ifError });
+  const feed = new InputFeed({ taken() {}, failed: assert.ifError });
   feed.connect(client as never, Promise.resolve());
   await finish();
   sent.length = 0;

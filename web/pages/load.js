@@ -20,6 +20,8 @@ export async function loadSite(siteUrl, entry, { styles, page, headers }) {
   const loading = import(siteUrl + assets[entry]).catch((cause) => {
     throw new Error(`Could not load ${siteUrl}${assets[entry]}: ${cause.message}`, { cause });
   });
+  // The first use of time zones loads their tables, which is best done while the network is busy.
+  setTimeout(() => new Intl.DateTimeFormat("en-US", { timeZone: "UTC", timeZoneName: "short" }).format());
   const [code, firstPaint] = await Promise.all([loading, paint, sheet]);
   return { code, site: { siteUrl, manifest, firstPaint, headers } };
 }

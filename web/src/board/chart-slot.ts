@@ -23,6 +23,7 @@ interface Surroundings {
   drew(withData: boolean): void;
 }
 
+const UNHIDE_MS = 800;
 const NO_ROWS: Result = { columns: [], rows: [] };
 
 /** One chart's way from events to pixels: only its newest answer is drawn, and one draw runs at a time. */
@@ -34,7 +35,7 @@ export class ChartSlot {
   readonly filled = signal(false);
   /** Never "ready" while the picture is for other inputs than those in force. */
   readonly state = computed(() => (this.isCurrent() ? this.status.value.state : "loading"));
-  readonly hidden = computed(() => this.status.value.state === "hidden");
+  readonly hidden = signal(false);
   card?: Card;
   visible = true;
   zoom: Json[] | null = null;
@@ -54,7 +55,7 @@ export class ChartSlot {
 
   /** Draws the build's answer, which stays up while the engines work out the same one. */
   paint(event: ChartEvent, read: ReadRows): void {
-    if (this.isCurrent()) return;
+    if (this.isCurrent() || this.answer?.generation === this.around.generation.value) return;
     this.accept({ ...event, generation: this.around.generation.value }, read, false);
     this.fromBuild = true;
   }
@@ -68,6 +69,11 @@ export class ChartSlot {
     if (event.state === "loading") {
       if (this.fromBuild && event.generation <= (this.answer?.generation ?? -1)) return;
       this.newest = event;
+      // Most often it is hidden again in a moment. If not, its wait is worth showing.
+      if (this.hidden.value)
+        setTimeout(() => {
+          this.hidden.value &&= this.newest?.state !== "loading";
+        }, UNHIDE_MS);
       const { placement = this.status.value.placement, progress } = event;
       this.status.value = { state: "loading", placement, progress, suppressed: this.status.value.suppressed };
     } else if (isLate) {
@@ -75,14 +81,16 @@ export class ChartSlot {
     } else {
       this.fromBuild = false;
       this.newest = this.answer = event;
+      this.hidden.value = event.state === "hidden";
       const content = event.state === "ready" ? this.read(event, read) : undefined;
       content?.catch(() => {});
       this.enqueue(() => this.show(event, content));
     }
   }
 
-  /** The session has nothing more to say about this generation, so what the chart has is right for it. */
+  /** The session has this generation. Unless it is working on the chart, what the chart has is right for it. */
   confirm(generation: number): void {
+    if (this.newest?.state === "loading" && !this.late) return;
     this.late?.();
     this.enqueue(async () => {
       await this.draw();

@@ -6,8 +6,8 @@ import type { InputValues } from "./input-values";
 const REST_MS = 80;
 
 interface Listener {
-  /** The session has done all the work for this generation. */
-  answered(generation: number): void;
+  /** The session has this generation, and has said which charts it must work on. */
+  taken(generation: number): void;
   failed(error: unknown): void;
 }
 
@@ -60,11 +60,11 @@ export class InputFeed {
     const generation = this.generation.peek();
     this.sent = generation;
     const work: Promise<void> = Promise.all([client.setInputs(this.values.peek(), generation), this.started])
-      .then(() => client.idle())
-      .then(
-        () => this.underWay === work && this.listener.answered(generation),
-        (error) => this.underWay === work && this.listener.failed(error),
-      )
+      .then(() => {
+        if (this.underWay === work) this.listener.taken(generation);
+        return client.idle();
+      })
+      .catch((error) => this.underWay === work && this.listener.failed(error))
       .then(() => {
         if (this.underWay !== work) return;
         this.underWay = undefined;

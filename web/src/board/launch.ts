@@ -7,8 +7,8 @@ import { BoardModel } from "./model";
 import { watchForNewVersion } from "./new-version";
 
 const FIRST_PAINT_VERSION = 1;
-/** The engines start after the first chart, or after this long if there is none to draw. */
-const FIRST_CHART_WAIT_MS = 500;
+/** The engines start after the first chart, or after this long if it cannot be drawn. */
+const FIRST_CHART_WAIT_MS = 2000;
 
 interface Steps {
   /** Reads the link into the model. It comes before any number is drawn, so a default never flashes up. */
@@ -22,7 +22,7 @@ export function launch(site: Site, steps: Steps): { model: BoardModel; close(): 
   checkManifest(site.manifest);
   const model = new BoardModel(site);
   const paint = usablePaint(site.firstPaint, model);
-  model.board.value = paint?.board ?? null;
+  if (paint) model.prepare(paint);
   steps.openLink(model);
   if (paint) model.paint(paint);
   steps.render(model);
@@ -30,7 +30,7 @@ export function launch(site: Site, steps: Steps): { model: BoardModel; close(): 
   const stops = [paintOtherPages(model, paint), watchForNewVersion(model)];
   let closed = false;
   const hasNumbers =
-    paint && Object.keys(model.inputs.values.value).length === 0 && model.charts.value.length > 0;
+    Object.keys(model.inputs.values.value).length === 0 && paint?.events.some((event) => "result" in event);
   const patience = new Promise((resolve) => setTimeout(resolve, hasNumbers ? FIRST_CHART_WAIT_MS : 0));
   Promise.race([model.firstChart, patience])
     .then(steps.beforeEngines)
@@ -76,6 +76,9 @@ function paintOtherPages(model: BoardModel, opened?: FirstPaint): () => void {
     if (known && model.engines.peek() === "up") return;
     const paint = paints.get(page) ?? untracked(() => fetchPaint(page));
     paints.set(page, paint);
-    paint.then((found) => found && generation === model.inputs.generation.value && model.paint(found));
+    paint.then((found) => {
+      if (found) model.prepare(found);
+      if (found && generation === model.inputs.generation.value) model.paint(found);
+    });
   });
 }

@@ -12,7 +12,13 @@ import { currentValue, type InputValues, sameValue, withValue } from "./input-va
 
 /** A board's state, and its traffic with the session. It works from the first paint, before there is one. */
 export class BoardModel {
-  readonly board = signal<P.Board | null>(null);
+  /** The board as the script has it. */
+  readonly declared = signal<P.Board | null>(null);
+  /** The same, with the defaults and bounds that the session has computed. */
+  readonly board = computed(() => {
+    const [board, options] = [this.declared.value, this.computedOptions.value];
+    return board && { ...board, inputs: board.inputs.map((card) => ({ ...card, ...options[card.name] })) };
+  });
   /** The open page's name; null is the first page. */
   readonly page = signal<string | null>(null);
   /** What each control has learnt from the data, by input. */
@@ -21,7 +27,7 @@ export class BoardModel {
   readonly dragging = signal(false);
   readonly notices = new Notices();
   readonly inputs = new InputFeed({
-    answered: (generation) => {
+    taken: (generation) => {
       for (const { name } of this.charts.value) this.slot(name).confirm(generation);
     },
     failed: (error) => this.failWaiting(error),
@@ -39,6 +45,7 @@ export class BoardModel {
 
   private readonly connecting = Promise.withResolvers<Client>();
   private readonly drawing = Promise.withResolvers<void>();
+  private readonly computedOptions = signal<Record<string, Partial<P.InputCard> | undefined>>({});
   private readonly slots = new Map<string, ChartSlot>();
   private readonly tracked = new Set<Promise<unknown>>();
   private readonly early: [P.InputCard, File][] = [];
@@ -91,18 +98,24 @@ export class BoardModel {
     });
   }
 
+  /** Takes from a first paint what holds for any inputs: the board, and what its controls offer. */
+  prepare(paint: P.FirstPaint): void {
+    this.declared.value ??= paint.board;
+    for (const event of paint.events) {
+      if (event.type === "input" && !Object.hasOwn(this.learnt.value, event.name)) this.learn(event);
+    }
+  }
+
   /** Shows a page's first paint. Its numbers are for the default inputs, so under others only its layout counts. */
   paint(paint: P.FirstPaint): void {
     const atDefaults = Object.keys(this.inputs.values.value).length === 0;
     const read = async (ref: P.ResultRef) => paint.results[ref.id];
     batch(() => {
       for (const event of paint.events) {
-        if (event.type === "input") {
-          if (!Object.hasOwn(this.learnt.value, event.name)) this.learn(event);
-        } else if (atDefaults) this.slot(event.name).paint(event, read);
-        else if (event.state === "hidden" && !this.slot(event.name).drawing.value) {
-          this.slot(event.name).status.value = event;
-        }
+        if (event.type !== "chart") continue;
+        const slot = this.slot(event.name);
+        if (atDefaults) slot.paint(event, read);
+        else if (event.state === "hidden" && !slot.drawing.value) slot.hidden.value = true;
       }
     });
   }
@@ -255,13 +268,16 @@ export class BoardModel {
   }
 
   private learn(event: P.InputEvent): void {
+    if (!event.error && !sameValue(event.computed, this.computedOptions.value[event.name])) {
+      this.computedOptions.value = { ...this.computedOptions.value, [event.name]: event.computed };
+    }
     const { choices, presets } = this.learnt.value[event.name] ?? {};
     this.learnt.value = { ...this.learnt.value, [event.name]: { choices, presets, ...event } };
   }
 
   /** An edited script keeps the values of those inputs that it still has, with the same type. */
   private relayOut(board: P.Board): void {
-    const before = this.board.value;
+    const before = this.declared.value;
     if (sameValue(board, before)) return;
     const typeIn = (where: P.Board | null, name: string) =>
       where?.inputs.find((card) => card.name === name)?.type;
@@ -269,7 +285,7 @@ export class BoardModel {
       ([name]) => typeIn(board, name) === typeIn(before, name),
     );
     batch(() => {
-      this.board.value = board;
+      this.declared.value = board;
       const page = board.pages.find(({ name }) => name === this.page.value)?.name ?? null;
       this.go(Object.fromEntries(kept), page);
     });

@@ -19,6 +19,10 @@ export function SelectionBar({ model, board }: { model: BoardModel; board: Board
   );
   const errors = selections.flatMap(({ name }) => model.learnt.value[name]?.error?.message ?? []);
   const selectable = model.charts.value.some(({ name }) => model.slot(name).drawing.value?.select);
+  const unknown = model.charts.value.some(
+    ({ name }) => !model.slot(name).drawing.value && !model.slot(name).hidden.value,
+  );
+  if (!selectable && !unknown && clauses.length + errors.length === 0) return null;
   const clearAll = () => model.go(selections.reduce((rest, card) => withValue(rest, card, null), values));
   return (
     <section class="dl-selections" aria-label="Selections" data-empty={String(clauses.length === 0)}>

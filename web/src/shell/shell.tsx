@@ -155,7 +155,6 @@ export class Shell {
     }
     if (chart) {
       this.charts.value = [...this.charts.value, chart];
-      this.model.slot(chart).confirm(this.model.inputs.sent);
       return <Cards model={this.model} name={chart} />;
     }
     const input = this.model.board.value?.inputs.find(({ name }) => !knownInputs.includes(name));

@@ -26,10 +26,16 @@ export function Popover({ id, label, buttonClass, button, kind, children }: Prop
     const [anchor, content] = [opener.current, panel.current];
     if (!open || !anchor || !content) return;
     const place = () => placeBeside(content, anchor.getBoundingClientRect(), kind === "menu");
-    place();
-    content.querySelector<HTMLElement>("button, input, a")?.focus({ preventScroll: true });
+    // The browser shows the panel only after this effect, and it has no size until then.
+    const frame = requestAnimationFrame(() => {
+      place();
+      content.querySelector<HTMLElement>("button, input, a")?.focus({ preventScroll: true });
+    });
     addEventListener("scroll", place, true);
-    return () => removeEventListener("scroll", place, true);
+    return () => {
+      cancelAnimationFrame(frame);
+      removeEventListener("scroll", place, true);
+    };
   }, [open, kind]);
 
   return (
