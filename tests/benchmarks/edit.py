@@ -8,6 +8,8 @@ import tempfile
 from pathlib import Path
 
 import duckdb
+
+from dashlake.pipeline.build import build
 from tests.benchmarks.datasets import flights
 from tests.benchmarks.measure import Measurement, turns
 from tests.support.authoring import StudioPage
@@ -15,8 +17,6 @@ from tests.support.fixtures.browser import Pages, build_assets, launch_chromium
 from tests.support.fixtures.sites import write_project
 from tests.support.host import Host
 from tests.support.viewing import assert_rows, expected_rows
-
-from dashlake.pipeline.build import build
 
 ROWS = 1_000_000
 SETTINGS = "SET optimize.cache = false;\nSET optimize.derive = false;\n"

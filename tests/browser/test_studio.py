@@ -5,6 +5,7 @@ import re
 import duckdb
 import pytest
 from playwright.sync_api import expect
+
 from tests.support.authoring import StudioPage
 from tests.support.viewing import assert_rows, expected_rows, serious_faults
 
@@ -24,7 +25,7 @@ SALES = "region,amount\nnorth,5\nsouth,2\nnorth,1\n"
 
 @pytest.fixture(scope="module")
 def site(build_site, module_serve):
-    return module_serve(build_site(SCRIPT, {"sales.csv": SALES}))
+    return module_serve(build_site(SOURCE, {"sales.csv": SALES}))
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +93,7 @@ VISUALIZE hourly USING AREA CHART;"""
     studio.page.keyboard.press("Enter")
     assert_rows(studio.rows("viz2"), hourly(database, "website = 'docs'"))
 
-    studio.edit_card("viz2").get_by_role("button", name="Expand").click()
+    studio.card("viz2").get_by_role("button", name="Expand").click()
     expanded = studio.text()
     assert "AREA CHART" not in expanded
     assert re.search(r"USING \(\s+mark = .*'area'.*encoding = \(.*type = 'temporal'", expanded, re.DOTALL)
@@ -161,6 +162,11 @@ def test_each_statement_shows_its_state_and_time(studio):
     assert studio.states() == ["done", "done", "failed", "blocked", "done", "skipped"]
     expect(studio.editor.locator("[data-note]").nth(4)).to_have_attribute("data-note", re.compile(r"\d m?s$"))
     expect(studio.editor.locator(".cm-lintRange-error")).to_have_text("amont")
+
+
+def test_a_misspelt_option_of_a_chart_is_underlined(studio):
+    studio.set(SCRIPT.replace("name = 'bars'", "titel = 'Bars'"))
+    expect(studio.editor.locator(".cm-lintRange-warning")).to_have_text("titel", timeout=30_000)
 
 
 @pytest.mark.parametrize(

@@ -5,13 +5,13 @@ import threading
 import pyarrow as pa
 import pytest
 from playwright.sync_api import expect
-from tests.support.authoring import StudioPage
-from tests.support.fixtures.sites import write_project
-from tests.support.viewing import assert_rows
 
 from dashlake.api import dev_builds
 from dashlake.api.dev import dev_app
 from dashlake.api.static import running
+from tests.support.authoring import StudioPage
+from tests.support.fixtures.sites import write_project
+from tests.support.viewing import assert_rows
 
 pytestmark = [pytest.mark.browser, pytest.mark.spark]
 

@@ -26,7 +26,6 @@ __all__ = [
     "add_file",
     "find_card",
     "format_script",
-    "outline",
     "set_form",
     "set_positions",
     "set_title",
@@ -34,11 +33,6 @@ __all__ = [
 ]
 
 _VEGA_MARKS = {"LINE": "line", "AREA": "area", "BAR": "bar", "POINT": "point", "SCATTER": "point"}
-
-
-def outline(text: str) -> list[list[int]]:
-    """Where each statement starts and ends."""
-    return [[statement.span.start, statement.span.end] for statement in parse_script(text).statements]
 
 
 def find_card(text: str, name: str) -> dict[str, int]:

@@ -12,7 +12,7 @@ from dashlake.site.assets import Assets
 from dashlake.site.layout import data_path
 from dashlake.site.publish import version_of
 from dashlake_core.errors import DashlakeError
-from dashlake_core.language.parser import parse_script, syntax_errors
+from dashlake_core.language.parser import parse_script
 from dashlake_core.language.public import public_text
 from dashlake_core.manifest import FORMAT_VERSION, CopiedFile, Manifest
 from dashlake_core.workflow.program import Program
@@ -26,7 +26,7 @@ class DevSite:
         self._builder, self._assets = builder, assets
         self._lock = threading.RLock()
         self._revision = Revision("")
-        self._program = Program(parse_script(""))  # the last that had no syntax error, as on the board
+        self._program = Program(parse_script(""))  # the last good one, as on the board
         self._files: dict[str, Path] = {}  # by the path that the script gives
 
     def state(self, known: str | None = None) -> dict[str, Any]:
@@ -77,7 +77,7 @@ class DevSite:
             return error.message
         if revision != self._revision:
             self._revision, script = revision, parse_script(revision.text)
-            if not syntax_errors(script):
+            if not self._program.nodes or all(error.severity == "warning" for error in script.errors):
                 self._program = Program(script)
         self._files = local_files(self._program, self.file.path.parent)[0]
         return None

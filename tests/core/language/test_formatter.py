@@ -2,12 +2,12 @@ import duckdb
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tests.core.language.scripts import EVERYTHING, GAPS, queries
 
 from dashlake_core.errors import DashlakeError
 from dashlake_core.language.formatter import format_script
 from dashlake_core.language.lexer import tokenize
 from dashlake_core.language.parser import parse_script
+from tests.core.language.scripts import EVERYTHING, GAPS, queries
 
 MESSY = """\
 -- Flights

@@ -4,13 +4,13 @@ import duckdb
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tests.core.language.scripts import EVERYTHING
 
 from dashlake_core.language import parser
 from dashlake_core.language.lexer import split_statements, tokenize
 from dashlake_core.language.parser import parse_script
 from dashlake_core.language.sql import to_sql
 from dashlake_core.language.type_grammar import TYPES
+from tests.core.language.scripts import EVERYTHING
 
 
 def only(text):

@@ -1,8 +1,8 @@
 import pytest
-from tests.core.language.scripts import EVERYTHING
 
 from dashlake_core.language.parser import parse_script
 from dashlake_core.language.public import public_text, secret_warnings
+from tests.core.language.scripts import EVERYTHING
 
 
 def test_nothing_private_is_left():

@@ -6,11 +6,11 @@ from urllib.parse import quote, urlsplit
 
 import pyarrow as pa
 import pytest
-from tests.support.fixtures.sites import write_project
 
 from dashlake.api import dev_builds
 from dashlake.api.dev import TOKEN_HEADER, dev_app
 from dashlake.api.static import running
+from tests.support.fixtures.sites import write_project
 
 SCRIPT = "-- private note\nIMPORT raw FROM 'my data.csv';\nLOAD t FROM raw;\n"
 

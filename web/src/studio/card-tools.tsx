@@ -4,7 +4,7 @@ import { createPortal } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { ChartCard, InputCard } from "../../../wasm/src/generated/protocol";
 import type { Area } from "../board/layout";
-import { Icon } from "../ui/icon";
+import { Icon, IconButton } from "../ui/icon";
 import { Popover } from "../ui/popover";
 import { areasOf, COLUMNS, shownCards, withinGrid } from "./arrange";
 import { TEXT_FORMS } from "./completion";
@@ -39,10 +39,14 @@ export function CardTools({ studio, card }: Props) {
   const [cell, setCell] = useState<HTMLElement | null>(null);
   useLayoutEffect(() => setCell(holder.current?.closest<HTMLElement>(".dl-cell") ?? null), []);
   const label = titleOf(card) || card.name;
+  const expands = "form" in card && !CANNOT_EXPAND.includes(card.form);
   const handle = { studio, name: card.name, label };
   return (
-    <span ref={holder} class="dl-card-tools">
+    <span ref={holder} class="dl-card-tools" style={{ "--dl-tools": expands ? "3" : "2" }}>
       <Handle {...handle} kind="move" />
+      {expands && (
+        <IconButton icon="code" label="Expand to Vega-Lite" onClick={() => studio.expand(card.name)} />
+      )}
       <Popover
         label={`Edit ${label}`}
         buttonClass="dl-icon-button"
@@ -69,9 +73,9 @@ function CardForm({ studio, card, close }: Props & { close: () => void }) {
       const now = areasOf(cards).get(name);
       return now && Number.isInteger(value) ? withinGrid({ ...now, [side]: value }) : undefined;
     });
-  const closing = (action: () => unknown) => () => {
+  const show = () => {
     close();
-    action();
+    studio.showInScript(name);
   };
   return (
     <div class="dl-card-form" role="dialog" aria-label={`Edit ${titleOf(card) || name}`}>
@@ -97,22 +101,9 @@ function CardForm({ studio, card, close }: Props & { close: () => void }) {
           />
         </label>
       ))}
-      <div class="dl-actions dl-whole">
-        <button type="button" class="dl-button" onClick={closing(() => studio.showInScript(name))}>
-          Show in script
-        </button>
-        {form && !CANNOT_EXPAND.includes(form) && (
-          <button
-            type="button"
-            class="dl-button"
-            title="Write out the full Vega-Lite specification"
-            onClick={closing(() => studio.expand(name))}
-          >
-            <Icon name="code" />
-            Expand
-          </button>
-        )}
-      </div>
+      <button type="button" class="dl-button dl-whole" onClick={show}>
+        Show in script
+      </button>
     </div>
   );
 }

@@ -4,6 +4,7 @@ import type { Completion, CompletionContext, CompletionResult } from "@codemirro
 import type { TableInfo } from "../../../wasm/src/generated/protocol";
 import { KEYWORDS, STATEMENTS, TYPES } from "./syntax";
 
+export type Tables = TableInfo[] | Promise<TableInfo[]>;
 type Words = Record<string, string[] | undefined>;
 
 /** As `dashlake_core.language.vocabulary` gives it. */
@@ -47,14 +48,14 @@ interface Place {
   verb: string;
 }
 
-export function completions(tables: () => TableInfo[], vocabulary: () => Vocabulary | undefined) {
-  return (context: CompletionContext): CompletionResult | null => {
+export function completions(tables: () => Tables, vocabulary: () => Vocabulary | undefined) {
+  return async (context: CompletionContext): Promise<CompletionResult | null> => {
     const from = context.matchBefore(WORD)?.from ?? context.pos;
     const text = context.state.doc.toString();
     const place = placeAt(text, from, context.pos);
     const asked = context.explicit || from < context.pos || /[.$]/.test(text[from - 1] ?? "");
     if (!place || !asked || /\d/.test(text[from] ?? "")) return null;
-    const options = dashqlWords(place, vocabulary()) ?? sqlWords(place, tables());
+    const options = dashqlWords(place, vocabulary()) ?? sqlWords(place, await tables());
     return { from, options, validFor: /^[\p{L}\p{N}_]*$/u };
   };
 }

@@ -4,8 +4,7 @@ import { autocompletion } from "@codemirror/autocomplete";
 import { syntaxHighlighting } from "@codemirror/language";
 import type { Extension } from "@codemirror/state";
 import { EditorView } from "@codemirror/view";
-import type { TableInfo } from "../../../wasm/src/generated/protocol";
-import { completions, type Vocabulary } from "./completion";
+import { completions, type Tables, type Vocabulary } from "./completion";
 import { dashqlColors, dashqlLanguage } from "./syntax";
 
 export type { Vocabulary };
@@ -44,7 +43,7 @@ const theme = EditorView.theme({
 
 /** Highlighting, completion and the look of both. `vocabulary` is the core's, once it is up. */
 export function dashql(
-  tables: () => TableInfo[],
+  tables: () => Tables,
   vocabulary: () => Vocabulary | undefined = () => undefined,
 ): Extension {
   return [

@@ -13,7 +13,9 @@ const control = {
 export const editorTheme = EditorView.theme({
   "&": { height: "100%" },
   ".cm-content": { padding: "12px 0 30vh" },
-  ".cm-line": { padding: "0 84px 0 12px" },
+  // A wrapped line hangs, so that it does not look like the start of a statement.
+  ".cm-line": { padding: "0 76px 0 calc(12px + 4ch)", textIndent: "-4ch" },
+  ".cm-placeholder": { textIndent: "0" },
   ".cm-gutters": { border: "none", background: "var(--dl-surface)", color: "var(--dl-muted)" },
   ".cm-lineNumbers .cm-gutterElement": {
     minWidth: "40px",

@@ -4,6 +4,7 @@ import type { Diagnostic, StatementEvent, TableInfo } from "../../../wasm/src/ge
 import type { Snapshot } from "./editor";
 
 const TYPING_PAUSE_MS = 200;
+const STUDY_PAUSE_MS = 400;
 
 /** Hands the editor's text to the session, one version at a time, and keeps what the session says of it. */
 export class Runner {
@@ -11,11 +12,11 @@ export class Runner {
   readonly checked = signal<{ snapshot: Snapshot; diagnostics: Diagnostic[] } | null>(null);
   /** The last good text, which the board shows. */
   readonly live = signal<{ snapshot: Snapshot; statements: StatementEvent[] } | null>(null);
-  tables: TableInfo[] = [];
 
   private queue: Promise<void> = Promise.resolve();
   private endPause?: () => void;
   private turns = 0;
+  private knownTables?: Promise<TableInfo[]>;
   private arriving?: StatementEvent[];
 
   constructor(
@@ -24,7 +25,10 @@ export class Runner {
     private readonly mayRun: (text: string) => Promise<boolean>,
   ) {
     client.subscribe((event) => {
+      // A new board is followed by the state of each of its statements.
+      if (event.type === "board") this.arriving?.splice(0);
       if (event.type !== "statement") return;
+      this.knownTables = undefined;
       if (this.arriving) this.arriving.push(event);
       else this.update([event]);
     });
@@ -43,10 +47,20 @@ export class Runner {
     return sent;
   }
 
-  /** For completion, which can do without while the session is busy. */
-  async learnTables(): Promise<void> {
+  /** For completion, which can do without them. */
+  tables(): Promise<TableInfo[]> {
+    this.knownTables ??= this.client.tables().catch(() => []);
+    return this.knownTables;
+  }
+
+  /** Once the author pauses: the faults in charts' options, and in statements that nothing runs. */
+  async study(): Promise<void> {
+    const [turn, checked] = [this.turns, this.checked.value];
     await this.client.idle();
-    this.tables = await this.client.tables();
+    await new Promise((resolve) => setTimeout(resolve, STUDY_PAUSE_MS));
+    if (turn !== this.turns || !checked || checked.snapshot !== this.live.value?.snapshot) return;
+    const diagnostics = await this.client.check(checked.snapshot.text);
+    if (turn === this.turns) this.checked.value = { ...checked, diagnostics };
   }
 
   private async send(): Promise<void> {
@@ -57,17 +71,11 @@ export class Runner {
     this.arriving = events;
     try {
       const diagnostics = await this.client.setScript(snapshot.text);
-      const [running, spans] = await Promise.all([
-        this.client.script(),
-        this.client.language<[number, number][]>("outline", snapshot.text),
-      ]);
+      const accepted = (await this.client.script()) === snapshot.text;
       batch(() => {
         this.checked.value = { snapshot, diagnostics };
-        if (running !== snapshot.text) return this.update(events);
-        this.live.value = { snapshot, statements: [] };
-        this.update(
-          events.filter(({ index, start, end }) => spans[index]?.[0] === start && spans[index][1] === end),
-        );
+        if (accepted) this.live.value = { snapshot, statements: [] };
+        this.update(events);
       });
     } finally {
       this.arriving = undefined;

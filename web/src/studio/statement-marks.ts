@@ -67,6 +67,7 @@ const theme = EditorView.theme({
     content: "attr(data-note)",
     position: "absolute",
     top: "0",
+    textIndent: "0",
     right: "12px",
     color: "var(--note, var(--dl-muted))",
     font: "11.5px / 20.8px var(--dl-font)",

@@ -41,7 +41,7 @@ export class Studio {
     this.editor = new Editor({
       text,
       language: dashql(
-        () => this.runner.tables,
+        () => this.runner.tables(),
         () => this.vocabulary,
       ),
       changed: (changed) => {
@@ -80,8 +80,8 @@ export class Studio {
   /** From now on the text in the editor is kept by `keeper`. Undo brings back what it had before. */
   async adopt(keeper: Keeper): Promise<void> {
     const [text, before] = [this.editor.text, await keeper.open()];
-    this.editor.replace(before);
     this.keeper.value = keeper;
+    this.editor.replace(before);
     this.editor.replace(text);
     keeper.watch((changed) => this.editor.replace(changed));
     await this.attempt(keeper.keep(text));
@@ -151,8 +151,8 @@ export class Studio {
   }
 
   private async learnWords(): Promise<void> {
-    await this.runner.learnTables();
     this.vocabulary ??= await this.client.language<Vocabulary>("vocabulary");
+    await this.runner.study();
   }
 
   private findProblems(): Problem[] {
@@ -199,6 +199,8 @@ export class Studio {
   }
 
   private buildWhatIsMissing(): void {
+    // What the last check said of Spark's tables no longer holds once a build has ended.
+    effect(() => (this.building.value ? () => queueMicrotask(() => this.run()) : undefined));
     const lacking = computed(() => {
       const live = this.runner.live.value;
       return live?.statements.some((event) => event.needs_build) ? live.snapshot.text : null;
