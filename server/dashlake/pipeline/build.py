@@ -70,6 +70,8 @@ def build(
         refresh = Refresh(program, path, progress)
         with progress.step("Planning"):
             advice = advise(program.script, path, warehouse, hybrid=hybrid, sizes=refresh.sizes)
+        for warning in advice.warnings:
+            progress.note(warning.render(str(path), program.script.text))
         refresh.check(warehouse)
         manifest = None
         if not dry_run:
@@ -78,7 +80,8 @@ def build(
             datasets = export(advice.extracts, warehouse, stage, progress, refreshed)
             _check_budget(datasets, program, progress)
             manifest = _manifest(program, advice, datasets, files, assets, stage, built_at)
-            manifest["hybrid"] = {"url": server_url or "./"} if hybrid else None
+            if hybrid and warehouse:
+                manifest["hybrid"] = {"url": server_url or "./", "sources": warehouse.fingerprint()}
             with progress.step("Drawing the first paint"):
                 _add_first_paint(manifest, program, path, advice, stage)
             with progress.step("Publishing"):

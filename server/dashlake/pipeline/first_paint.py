@@ -21,7 +21,7 @@ from dashlake_core.language.lexer import tokenize
 from dashlake_core.language.parser import parse_script
 from dashlake_core.language.syntax import Script
 from dashlake_core.manifest import Manifest
-from dashlake_core.protocol import Diagnostic, FirstPaint, Result
+from dashlake_core.protocol import Diagnostic, FirstPaint
 from dashlake_core.workflow.program import Node, Program
 
 
@@ -69,20 +69,9 @@ async def _paint(
 
 
 def _settled(paint: FirstPaint) -> FirstPaint:
-    """Only what is ready, in an order and under names that do not depend on which query finished first."""
+    """Without the charts and inputs that could not be drawn here."""
     ready = [it for it in paint["events"] if "error" not in it and it.get("state") != "loading"]
-    events = []
-    results: dict[str, Result] = {}
-    for event in sorted(ready, key=lambda it: (it["type"], it["name"])):
-        event = event.copy()
-        if event["type"] == "chart":
-            for role in ("result", "shapes"):
-                if role in event:
-                    name = f"paint{len(results)}"
-                    results[name] = paint["results"][event[role]["id"]]
-                    event[role] = {**event[role], "id": name}
-        events.append(event)
-    return {**paint, "events": events, "results": results}
+    return {**paint, "events": ready}
 
 
 def _in_original(fault: Diagnostic, public: str, script: Script) -> DashlakeError:
