@@ -1,25 +1,26 @@
 // The engines' own files. Wasm is gzipped, because some hosts cap a file's size and few compress it.
 
 import { readFileSync } from "node:fs";
-import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import { bundle, leaveOut } from "./bundles.mjs";
-import { cached, digest, runtimePart } from "./store.mjs";
+import { withoutCppExports } from "./slim-wasm.mjs";
+import { cached, fingerprint, runtimePart } from "./store.mjs";
 
 const WASM = {
-  duckdb: "node_modules/@duckdb/duckdb-wasm/dist/duckdb-eh.wasm",
-  pyodide: "node_modules/pyodide/pyodide.asm.wasm",
-  parquet: "node_modules/parquet-wasm/esm/parquet_wasm_bg.wasm",
+  duckdb: ["node_modules/@duckdb/duckdb-wasm/dist/duckdb-eh.wasm", withoutCppExports],
+  pyodide: ["node_modules/pyodide/pyodide.asm.wasm"],
+  parquet: ["node_modules/parquet-wasm/esm/parquet_wasm_bg.wasm"],
 };
+const RECIPE = ["scripts/assets/engines.mjs", "scripts/assets/slim-wasm.mjs"];
 const PYODIDE_GLUE = "node_modules/pyodide/pyodide.asm.mjs";
 const DUCKDB_GLUE = "node_modules/@duckdb/duckdb-wasm/dist/duckdb-browser-blocking.cjs";
 
 export function packEngines() {
-  return cached("engines", digest(readFileSync(fileURLToPath(import.meta.url))), async () => {
-    const zipped = Object.entries(WASM).map(async ([name, path]) => [
+  return cached("engines", fingerprint(RECIPE), async () => {
+    const zipped = Object.entries(WASM).map(async ([name, [path, slim = (wasm) => wasm]]) => [
       `${name}.wasm`,
-      [`${name}.wasm.gz`, await promisify(gzip)(readFileSync(path), { level: 9 })],
+      [`${name}.wasm.gz`, await promisify(gzip)(slim(readFileSync(path)), { level: 9 })],
     ]);
     const copied = runtimePart({
       ...Object.fromEntries(await Promise.all(zipped)),
@@ -33,7 +34,7 @@ export function packEngines() {
     return {
       assets: { ...copied.assets, ...glue.assets },
       files: [...copied.files, ...glue.files],
-      inputs: [...Object.values(WASM), PYODIDE_GLUE, DUCKDB_GLUE],
+      inputs: [...Object.values(WASM).map(([path]) => path), PYODIDE_GLUE, DUCKDB_GLUE],
     };
   });
 }

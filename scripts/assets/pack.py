@@ -64,7 +64,7 @@ def pack_libraries() -> None:
         library = {f"{name}c": _compiled(name, stdlib.read(name), optimize=2) for name in names}
     for name, source in _sources("sqlglot", "jmespath"):
         if _is_used(name):
-            library[f"{name}c"] = _compiled(name, source)
+            library[f"{name}c"] = _compiled(name, source, optimize=2)
     _write_zip("/library.zip", library)
     excel = _sources("openpyxl", "et_xmlfile")
     _write_zip("/excel.zip", {f"{name}c": _compiled(name, source) for name, source in excel})

@@ -5,11 +5,7 @@ import { info } from "pyodide/pyodide-lock.json";
 import type { Assets } from "../messages";
 import { compileWasm, fetchBytes, importScript } from "../runtime-file";
 
-interface Emscripten {
-  HEAPU8: Uint8Array;
-  _malloc(bytes: number): number;
-}
-type CreateModule = (settings: object) => Promise<Emscripten>;
+const PAGE_BYTES = 65_536;
 
 export interface Python {
   pyodide: PyodideAPI;
@@ -36,15 +32,12 @@ function fetchArchive(pyodide: PyodideAPI, url: string, path: string): string | 
 
 /**
  * Pyodide's loader fetches its wasm and its standard library from fixed names, and has no hook for either.
- * So while it runs, those fetches get empty answers, and its call to compile gets our module.
+ * So while it runs, those fetches get empty answers, and its call to compile comes to us.
  */
-async function withOurFiles<T>(module: WebAssembly.Module, load: () => Promise<T>): Promise<T> {
+async function withOurFiles<T>(instantiate: typeof WebAssembly.instantiateStreaming, load: () => Promise<T>) {
   const [{ fetch }, { instantiateStreaming }] = [self, WebAssembly];
   self.fetch = async () => new Response();
-  WebAssembly.instantiateStreaming = async (_, imports) => ({
-    module,
-    instance: await WebAssembly.instantiate(module, imports),
-  });
+  WebAssembly.instantiateStreaming = instantiate;
   try {
     return await load();
   } finally {
@@ -58,25 +51,26 @@ export async function startPython(assets: Assets): Promise<Python> {
     compileWasm(assets["pyodide.wasm"]),
     fetchBytes(assets["python.snapshot"]),
     fetchBytes(assets["python.core"]),
-    importScript<{ default: CreateModule }>(assets["pyodide.glue"]),
+    importScript<{ default: unknown }>(assets["pyodide.glue"]),
   ]);
-  let emscripten: Emscripten;
-  const createPyodideModule: CreateModule = async (settings) => {
-    emscripten = await glue.default(settings);
-    // The loader does not grow the heap to the snapshot's size. Restoring then overwrites this allocation.
-    while (emscripten.HEAPU8.length < snapshot.length) emscripten._malloc(1 << 20);
-    return emscripten;
+  let memory: WebAssembly.Memory;
+  const instantiate = async (_: unknown, imports?: WebAssembly.Imports) => {
+    const instance = await WebAssembly.instantiate(module, imports);
+    memory = instance.exports.memory as WebAssembly.Memory;
+    // The loader does not make room for the snapshot.
+    memory.grow(Math.max(0, Math.ceil((snapshot.length - memory.buffer.byteLength) / PAGE_BYTES)));
+    return { module, instance };
   };
   const options = {
     indexURL: new URL(".", assets["pyodide.glue"]).href,
     lockFileContents: JSON.stringify({ info: info, packages: {} }),
-    createPyodideModule,
+    createPyodideModule: glue.default,
     _loadSnapshot: snapshot,
   };
-  const pyodide = await withOurFiles(module, () => loadPyodide(options as never));
+  const pyodide = await withOurFiles(instantiate, () => loadPyodide(options as never));
   pyodide.FS.writeFile("/core.zip", core, { canOwn: true });
   pyodide
     .pyimport("dashlake_wasm.archives")
     .install((role: string, path: string) => fetchArchive(pyodide, assets[role], path));
-  return { pyodide, heapBytes: () => emscripten.HEAPU8.length };
+  return { pyodide, heapBytes: () => memory.buffer.byteLength };
 }

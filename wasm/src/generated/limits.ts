@@ -34,4 +34,18 @@ export const SPARK_SMALL_FILE_BYTES = 67108864;
 
 export const MANIFEST_BYTES = 67108864;
 
+export const SERVER_REQUEST_BYTES = 1048576;
+
+export const SERVER_RESULT_ROWS = 1000000;
+
+export const SERVER_RESULT_BYTES = 268435456;
+
+export const SERVER_SPARK_ROWS = 10000000;
+
+export const SERVER_SECONDS = 60;
+
+export const SERVER_REQUESTS_A_SECOND = 50;
+
+export const SERVER_WAITING = 256;
+
 export const CHART_ROWS = 100000;

@@ -138,6 +138,7 @@ export interface InputEvent {
   type: "input";
   name: string;
   choices?: Json[];
+  computed?: Record<string, Json>;
   presets?: Record<string, string[]>;
   error?: Diagnostic;
 }
