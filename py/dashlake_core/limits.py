@@ -24,6 +24,15 @@ SPARK_SMALL_FILE_BYTES = 64 * MIB  # up to this, one local CSV or JSON file is p
 # Sites
 MANIFEST_BYTES = 64 * MIB
 
+# Hybrid server
+SERVER_REQUEST_BYTES = 1 * MIB
+SERVER_RESULT_ROWS = 1_000_000
+SERVER_RESULT_BYTES = 256 * MIB
+SERVER_SPARK_ROWS = 10_000_000  # that one query may take from Spark, to finish it in DuckDB
+SERVER_SECONDS = 60  # for one query, with its wait
+SERVER_REQUESTS_A_SECOND = 50  # for each viewer, in bursts of up to four seconds' worth
+SERVER_WAITING = 256  # queries in the queue; one viewer may have an eighth of them
+
 # Charts
 CHART_ROWS = 100_000  # after AM4; also the cells of a pivot. Tables are paged, so they have no limit
 

@@ -3,46 +3,55 @@
 import asyncio
 import threading
 import uuid
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 
 import pyarrow as pa
+from pyspark.sql import SparkSession
 
 from dashlake.native.engine import NativeEngine
 from dashlake.spark.warehouse import Warehouse
+from dashlake_core.errors import DashlakeError
 
 
 class SparkCluster:
-    def __init__(self, warehouse: Warehouse, engine: NativeEngine) -> None:
+    def __init__(self, warehouse: Warehouse, engine: NativeEngine, most_rows: int | None = None) -> None:
         self.warehouse = warehouse
         self._engine = engine
+        self._most_rows = most_rows
 
     async def refusal(self, sql: str) -> str | None:
-        return self.warehouse.refusal(sql)
+        return await asyncio.to_thread(self.warehouse.refusal, sql)
 
     async def fetch(self, sql: str, table: str) -> int:
-        rows = await run_query(self.warehouse, sql)
+        most = self._most_rows
+        rows = await _cancellable(self.warehouse, lambda: self.warehouse.table(sql, most and most + 1))
+        if most and rows.num_rows > most:
+            raise DashlakeError(
+                f"The query needs over {most:,} rows from Spark", hint="filter or aggregate more"
+            )
         return await self._engine.insert_arrow(table, rows, self.warehouse.columns(sql))
 
 
-async def run_query(warehouse: Warehouse, sql: str) -> pa.Table:
-    """Cancelling the caller cancels the query's Spark jobs."""
-    spark, tag, outcome = warehouse.spark, f"dashlake-{uuid.uuid4().hex}", Future[pa.Table]()
+async def _cancellable(warehouse: Warehouse, query: Callable[[], pa.Table]) -> pa.Table:
+    """Run the query on a thread of its own. Cancelling the caller cancels its Spark jobs."""
+    tag, outcome = f"dashlake-{uuid.uuid4().hex}", Future[pa.Table]()
     outcome.set_running_or_notify_cancel()
 
     def work() -> None:
         try:
             with warehouse.reporting():
-                spark.addTag(tag)  # tags belong to the thread, and this one ends with the query
-            outcome.set_result(warehouse.table(sql))
+                _tagging(warehouse.spark)[0](tag)  # tags belong to the thread
+            outcome.set_result(query())
         except BaseException as error:
             outcome.set_exception(error)
 
     def interrupt() -> None:
-        # A query may be between two jobs, or not have started one yet.
+        # The query may be between two jobs, or not have started one yet.
         while worker.is_alive():
             with suppress(Exception):
-                spark.interruptTag(tag)
+                _tagging(warehouse.spark)[1](tag)
             worker.join(0.2)
 
     worker = threading.Thread(target=work, name=tag, daemon=True)
@@ -52,3 +61,10 @@ async def run_query(warehouse: Warehouse, sql: str) -> pa.Table:
     except asyncio.CancelledError:
         threading.Thread(target=interrupt, daemon=True).start()
         raise
+
+
+def _tagging(spark: SparkSession) -> tuple[Callable[[str], object], Callable[[str], object]]:
+    """How to tag jobs, and to cancel them. Without Connect, a session's own tags miss `toArrow`."""
+    if hasattr(spark, "_jsparkSession"):
+        return spark.sparkContext.addJobTag, spark.sparkContext.cancelJobsWithTag
+    return spark.addTag, spark.interruptTag

@@ -41,7 +41,12 @@ def summary(error: BaseException, hidden: Iterable[str] = ()) -> str:
         text = text.replace(secret, "***")
     lines = [line.strip() for line in text.splitlines() if line.strip()] or [type(error).__name__]
     named = _CONDITION.search(text)
-    line = named[2] if named else next((line for line in lines if "An error occurred" not in line), lines[0])
+    causes = [line.removeprefix("Caused by: ") for line in reversed(lines) if line.startswith("Caused by: ")]
+    line = (
+        named[2]
+        if named
+        else next((each for each in causes + lines if "An error occurred" not in each), lines[0])
+    )
     line = re.split(r" SQLSTATE:| Use `?'?try_| If necessary set| Correct the value", line)[0]
     return re.sub(r"^[:( ]*([\w.$]+(Exception|Error)[:)] )+", "", line)[:400]
 

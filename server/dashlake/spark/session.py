@@ -60,7 +60,6 @@ def open_spark(
     # PySpark prints each failed query, with its text and a stack trace, through these.
     for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
         logging.getLogger(name).disabled = True
-    warnings.filterwarnings("ignore", "The SQL config .* has been deprecated")
     settings = dict(conf or {})
     with ExitStack() as stack:
         if spark is None and not master and not remote:
@@ -82,13 +81,15 @@ def _configured(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[No
             if old == value:
                 continue
             try:
-                spark.conf.set(key, value)
+                with warnings.catch_warnings(action="ignore"):  # Spark calls one of ours deprecated
+                    spark.conf.set(key, value)
             except Exception as error:
                 raise DashlakeError(f"Cannot set {key} on a running session: {summary(error)}") from None
             before[key] = old
         yield
     finally:
-        with suppress(Exception):  # a session that has died has no settings to put back
+        # A session that has died has no settings to put back.
+        with suppress(Exception), warnings.catch_warnings(action="ignore"):
             for key, old in before.items():
                 if old is None:
                     spark.conf.unset(key)

@@ -1,5 +1,6 @@
 """Reads a Spark source, pinned to one listing of its files or to one snapshot."""
 
+import hashlib
 import os
 import re
 from collections.abc import Sequence
@@ -79,9 +80,9 @@ def read_source(spark: SparkSession, origin: Origin, load: Load, binder: Binder,
 
 
 def _parsed_here(spark: SparkSession, origin: Origin, load: Load, scratch: Path) -> Source:
-    status = origin.files[0].stat()
+    content = hashlib.sha256(origin.files[0].read_bytes()).hexdigest()
     columns, rows = parse_small_file(origin, load)
-    return Source(columns, as_frame(spark, rows, scratch), snapshot=f"{status.st_size}-{status.st_mtime_ns}")
+    return Source(columns, as_frame(spark, rows, scratch), snapshot=content)
 
 
 def list_files(spark: SparkSession, frame: DataFrame) -> tuple[SourceFile, ...]:
@@ -125,7 +126,7 @@ def _table(spark: SparkSession, origin: Origin) -> Source:
         version = _delta_version(spark, origin.text, origin)
     elif provider == "iceberg" and not origin.options:
         latest = spark.sql(f"SELECT snapshot_id FROM {origin.text}.refs WHERE name = 'main'").collect()
-        version = {"versionAsOf": str(row[0]) for row in latest}
+        version = {"versionAsOf": str(latest[0][0])} if latest else {}
     return _inferred(reader.options(**version).table(origin.text), snapshot=version.get("versionAsOf"))
 
 

@@ -33,7 +33,7 @@ T = TypeVar("T")
 # From a relation whose columns are c0, c1, … and their types, to what the sniffer needs to know of it.
 Describe = Callable[[str, list[Column]], TextTable]
 
-_OURS = {"header": "header", "sep": "delimiter", "delimiter": "delimiter", "quote": "quote", "escape": "escape", "encoding": "encoding"}  # fmt: skip
+_OURS = {key: key for key in ("header", "delimiter", "quote", "escape", "encoding")} | {"sep": "delimiter"}
 _warn = logging.getLogger("dashlake").warning
 
 

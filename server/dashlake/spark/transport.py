@@ -21,7 +21,7 @@ _INTERVAL = np.dtype([("months", "<i4"), ("days", "<i4"), ("nanos", "<i8")])
 
 
 def as_frame(spark: SparkSession, rows: pa.Table, scratch: Path) -> DataFrame:
-    """Rows from DuckDB. A Spark on this machine scans them from Parquet, far quicker than from its own plan."""
+    """Rows from DuckDB. A local Spark scans them from Parquet, far quicker than from its own plan."""
     counted = (pa.timestamp("ns"), pa.time64("us"))
     columns = [column.cast(pa.int64()) if column.type in counted else column for column in rows.columns]
     rows = pa.table(columns, names=[f"f{index}" for index in range(len(columns))])

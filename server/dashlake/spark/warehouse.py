@@ -1,11 +1,12 @@
 """A script's Spark tables, queried in DuckDB's SQL and with DuckDB's meaning."""
 
 import copy
+import hashlib
 import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -119,11 +120,12 @@ class Warehouse:
         """Each column has the Spark type that carries DuckDB's (`dialect/types.py`); an INTERVAL is text."""
         return storable(self._run(sql), self.columns(sql))
 
-    def table(self, sql: str) -> pa.Table:
+    def table(self, sql: str, limit: int | None = None) -> pa.Table:
         """The whole result, in one round trip, with DuckDB's names and types."""
         schema = self._binder.arrow_schema(self.columns(sql))
         with self.reporting():
-            return conformed(self._run(sql).toArrow(), schema)
+            frame = self._run(sql)
+            return conformed((frame if limit is None else frame.limit(limit)).toArrow(), schema)
 
     def batches(self, sql: str) -> Iterator[pa.RecordBatch]:
         """Like `table`, for a result that may not fit in memory."""
@@ -141,6 +143,15 @@ class Warehouse:
                 files = list_files(self.spark, self.spark.table(view)) if source.has_files else None
             self._pins[key] = Pin(files, source.snapshot, origin)
         return self._pins.get(key, Pin())
+
+    def fingerprint(self) -> str:
+        """Changes with the sources' files or snapshots, but not when they are copied elsewhere."""
+        pins = [self.source(table) for table in sorted(self._sources)]
+        seen = [
+            (pin.snapshot, [(PurePath(file.path).name, file.bytes) for file in pin.files or ()])
+            for pin in pins
+        ]
+        return hashlib.sha256(repr(seen).encode()).hexdigest()[:16]
 
     def reads(self, name: str) -> list[str]:
         """The loaded tables behind a table, in lower case: itself, unless it is derived."""

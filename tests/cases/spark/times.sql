@@ -23,4 +23,4 @@ ts + INTERVAL (j) MONTH, d - INTERVAL (j) DAY, tz + to_seconds(m2), ts + j * INT
 to_years(j), to_quarters(j), to_weeks(j), to_hours(j), to_minutes(j), to_microseconds(i), to_milliseconds(m2), to_seconds(j / 7)
 span, -span, span + span, span - INTERVAL 1 DAY, span * j, year(span), month(span), day(span), hour(span), minute(span), second(span)
 ≈ epoch(span), epoch(ts - ts2)
-span > INTERVAL 30 DAY, span = INTERVAL 1 MONTH, span < INTERVAL 0 DAY, ts - ts2 < INTERVAL 36 HOUR, ts - ts2 BETWEEN -span AND span
+span > INTERVAL 30 DAY, span < INTERVAL 29 DAY, span IN (INTERVAL 0 DAY, INTERVAL 1 MONTH), span = INTERVAL 1 MONTH, span < INTERVAL 0 DAY, ts - ts2 < INTERVAL 36 HOUR, ts - ts2 BETWEEN -span AND span

@@ -1,4 +1,5 @@
-"""A table of the values on which engines tend to disagree. Columns that are used together meet in every pair."""
+"""The values on which engines tend to disagree. Columns that are used together meet in every pair."""
+# ruff: noqa: E501, RUF001
 
 import re
 
@@ -50,7 +51,17 @@ SINGLES = [
     ("dated", "VARCHAR", "'', 'soon', '2024-02-29', '2023-02-29', ' 2024-01-05', '2024-01-05 10:20:30', '2024-01-05T10:20:30.25Z', '2024', '2024-01', '2024-01-05 9:05', '1969-01-05 10:20:30.123456789'"),
     ("written", "VARCHAR", "'', '3/4/2024', ' 31/01/24 ', '31/02/2024', '12/31/69', '1/1/68', '20240105', 'mon,  5 FEB 2024', 'March 3, 2024 12:05 am', 'March 3, 2024 13:05 PM', '1/2/2024 3:04:05.25', '1/2/2024 24:00:00.0', '1/2/2024 1:00:60.0', '1/2/2024 3:04 -03:30', '1/2/2024 3:04 +01', '1/2/2024 3:04 Z', '3/4/2024x'"),
 ]  # fmt: skip
-ROWS = 500
+ROWS = 450
+
+# Further rows have seeded random values in these columns.
+RANDOM_ROWS = 100
+RANDOM = {
+    **dict.fromkeys(("x", "y", "f"), "({} % 2000001 - 1000000) / [1000, 200, 7, 8][(1 + id % 4)::INTEGER]"),
+    **dict.fromkeys(("m", "m2"), "({} % 2000001 - 1000000) / 1000"),
+    **dict.fromkeys(("d", "e"), "DATE '1950-01-01' + ({} % 30000)::INTEGER"),
+    **dict.fromkeys(("ts", "ts2", "tz"), "make_timestamp(({} % 2500000000000000 - 600000000000000)::BIGINT)"),
+    "w": "({} >> 2)::DECIMAL(28,0) * 0.0000000003",
+}
 
 # Parquet holds neither of these types, so they are computed.
 AWKWARD = """
@@ -81,9 +92,11 @@ def awkward_database(path):
     columns = [column(*single, f"hash(id, '{single[0]}')") for single in SINGLES]
     for first, second in PAIRS:
         columns += [column(*first, "id"), column(*second, f"id // {len(split(first[2])) + 1}")]
+    changes = [f"{name} = " + sql.format(f"hash(id, '{name}')::HUGEINT") for name, sql in RANDOM.items()]
     connection = duckdb.connect()
     connection.execute(
-        f"SET TimeZone = 'UTC'; CREATE TABLE stored AS SELECT id, {', '.join(columns)} FROM range({ROWS}) t(id);"
+        f"SET TimeZone = 'UTC'; CREATE TABLE stored AS SELECT id, {', '.join(columns)} FROM range({ROWS + RANDOM_ROWS}) t(id);"
+        f"UPDATE stored SET {', '.join(changes)} WHERE id >= {ROWS};"
         f"CREATE TABLE awkward AS {AWKWARD}"
     )
     # Small row groups, with statistics that leave NaN out.

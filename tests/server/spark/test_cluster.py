@@ -11,7 +11,7 @@ pytestmark = pytest.mark.spark
 
 SCRIPT = """
 IMPORT small FROM SPARK (query = 'SELECT id FROM range(5000)'); LOAD numbers FROM small;
-IMPORT huge FROM SPARK (query = 'SELECT id FROM range(1000000000000000)'); LOAD endless FROM huge;
+IMPORT huge FROM SPARK (query = 'SELECT id FROM range(2000000000)'); LOAD endless FROM huge;
 """
 
 

@@ -53,13 +53,13 @@ def test_expressions_give_duckdbs_values_and_types(engines, name):
     actual, expected = warehouse.table(sql), database.sql(sql).fetch_arrow_table()
 
     assert actual.schema.types == expected.schema.types
-    differences = {}
+    differences = []
     for (expression, tolerance), *columns in zip(
         cases, actual.columns[1:], expected.columns[1:], strict=True
     ):
         pairs = zip(*map(plain_values, columns), strict=True)
-        differences |= {expression: pair for pair in pairs if not same_value(*pair, tolerance)}
-    assert differences == {}
+        differences += [(expression, *pair) for pair in pairs if not same_value(*pair, tolerance)][:1]
+    assert differences == []
 
 
 @pytest.mark.parametrize("sql", lines("queries"), ids=range(len(lines("queries"))))
@@ -79,7 +79,7 @@ def test_every_rule_has_a_case(engines, monkeypatch):
 
 def test_the_manual_lists_every_function():
     listed = set(
-        re.findall(r"\w+", " ".join(re.findall(r"`([^`]+)`", (ROOT / "docs" / "spark-sql.md").read_text())))
+        re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", (ROOT / "docs" / "spark-sql.md").read_text())))
     )
     internal = {"constant_or_null", "normalized_interval", "count_star"}
     first_names = {names_of(signature)[0] for signature in [*FUNCTIONS.rules, *AGGREGATES.rules]}
@@ -106,6 +106,19 @@ def test_spark_fails_where_duckdb_fails(engines, expression):
     with pytest.raises(SparkFailed) as failure:
         warehouse.table(sql)
     assert len(failure.value.message) < 200
+
+
+def test_nothing_is_computed_on_rows_that_a_fenced_filter_hides(engines):
+    warehouse, _ = engines
+    sql = "SELECT count(*) AS n FROM (FROM stored WHERE p < 100 AND x > 0 {}) WHERE ln(x) > 0 AND id < 100"
+    assert warehouse.table(sql.format("OFFSET 0")).to_pylist() == [
+        {"n": engines[1].sql(sql.format("OFFSET 0")).fetchone()[0]}
+    ]
+    harmless, fence, other = (
+        warehouse.translate(sql.format("OFFSET 0")).index(part)
+        for part in ("< CAST(100L", "monotonic", "ln(")
+    )
+    assert harmless < fence < other
 
 
 def test_an_unusual_spelling_fails_instead_of_becoming_null(engines):

@@ -106,7 +106,8 @@ def test_a_folder_stays_at_one_listing_and_can_be_read_in_part(warehouse_of, tmp
 def test_a_catalog_table_stays_at_one_listing(spark, warehouse_of, tmp_path):
     write_days(tmp_path, ["2024-01-01"])
     spark.sql(
-        f"CREATE TABLE pinned (`a.b` BIGINT, day DATE) USING parquet PARTITIONED BY (day) LOCATION '{tmp_path}'"
+        "CREATE TABLE pinned (`a.b` BIGINT, day DATE) USING parquet"
+        f" PARTITIONED BY (day) LOCATION '{tmp_path}'"
     )
     try:
         spark.catalog.recoverPartitions("pinned")
@@ -120,11 +121,11 @@ def test_a_catalog_table_stays_at_one_listing(spark, warehouse_of, tmp_path):
 
 @pytest.mark.spark
 def test_a_query_is_sparks_own_sql_and_its_types_come_through(warehouse_of, tmp_path):
-    query = "SELECT 1Y AS n, INTERVAL -36 HOURS AS gap, INTERVAL 14 MONTHS AS age, map(1, 2.5) AS m, NULL AS nothing"
+    query = "SELECT 1Y n, INTERVAL -36 HOURS gap, INTERVAL 14 MONTHS age, map(1, 2.5) AS m, NULL AS z"
     warehouse = warehouse_of(tmp_path, script(f"query = '{query}'"))
     expected = duckdb.sql(
         "SELECT 1::TINYINT AS n, INTERVAL '-1 day -12 hours' AS gap, INTERVAL 14 MONTH AS age,"
-        " map([1], [2.5]) AS m, NULL::INTEGER AS nothing"
+        " map([1], [2.5]) AS m, NULL::INTEGER AS z"
     ).fetch_arrow_table()
 
     assert_same_table(pa.Table.from_batches(warehouse.batches("FROM t")), expected)

@@ -126,7 +126,8 @@ def _list(call: Aggregation) -> str:
 
 
 def _joined(call: Aggregation) -> str:
-    return f"IF({call.of('count')} = 0, NULL, array_join({_in_order(call, False)}, {text(call.data['separator'])}))"
+    joined = f"array_join({_in_order(call, keep_nulls=False)}, {text(call.data['separator'])})"
+    return f"IF({call.of('count')} = 0, NULL, {joined})"
 
 
 def _quantiles(call: Aggregation) -> str:
@@ -147,7 +148,8 @@ def _quantiles(call: Aggregation) -> str:
 
 def _discrete(call: Aggregation, fraction: Term) -> str:
     count = call.of("count")
-    return f"try_element_at(sort_array({call.of('collect_list')}), int(greatest(1, {count} - floor({count} - {count} * {fraction}))))"
+    place = f"int(greatest(1, {count} - floor({count} - {count} * {fraction})))"
+    return f"try_element_at(sort_array({call.of('collect_list')}), {place})"
 
 
 def _between_decimals(call: Aggregation, fraction: Term) -> str:
@@ -195,7 +197,7 @@ AGGREGATES: Table[Aggregation] = Table(
         "regr_slope(double, double)": _slope,
         "regr_intercept(double, double)": _intercept,
         "regr_r2(double, double)": _r_squared,
-        "arg_min arg_max argmin argmax min_by max_by arg_min_null arg_max_null(any, scalar|interval)": _arg_extreme,
+        "arg_min arg_max argmin argmax min_by max_by arg_min_null arg_max_null(any, scalar)": _arg_extreme,
         "first last arbitrary(any)": _as("first"),
         "any_value(any)": lambda call: call.of("first", call.args[0], "TRUE"),
         "mode(bool|exact|text|moment)": _same,

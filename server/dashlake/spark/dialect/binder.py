@@ -43,7 +43,7 @@ class Binder:
     def columns(self, sql: str) -> list[Column]:
         with self._asking() as connection:
             statements = connection.extract_statements(sql)
-            if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+            if [str(statement.type) for statement in statements] != ["StatementType.SELECT"]:
                 raise Refused("Anything but one SELECT")
             described = connection.execute(f"DESCRIBE {sql}").fetchall()
         return [{"name": name, "type": type_name} for name, type_name, *_ in described]

@@ -60,7 +60,8 @@ def _double_to_decimal(call: Call) -> str:
 
 def _double_to_float(call: Call) -> str:
     value = call.args[0]
-    return f"IF(abs(float({value})) = float('inf') AND abs({value}) < double('inf'), {_failure(call)}, float({value}))"
+    overflows = f"abs(float({value})) = float('inf') AND abs({value}) < double('inf')"
+    return f"IF({overflows}, {_failure(call)}, float({value}))"
 
 
 def _parsed(call: Call, spellings: dict[str, str], doubtful: str) -> str:
@@ -72,7 +73,8 @@ def _parsed(call: Call, spellings: dict[str, str], doubtful: str) -> str:
 
     branches = " ".join(f"WHEN {spelt(pattern)} THEN {sql}" for pattern, sql in spellings.items())
     unsure = _raise(call, f" to {call.returns.id} on Spark, which reads only the usual spellings")
-    return f"CASE WHEN {value} IS NULL THEN NULL {branches} WHEN {spelt(doubtful)} THEN {unsure} ELSE {_failure(call)} END"
+    others = f"WHEN {spelt(doubtful)} THEN {unsure} ELSE {_failure(call)}"
+    return f"CASE WHEN {value} IS NULL THEN NULL {branches} {others} END"
 
 
 def _text_to_integer(call: Call) -> str:
@@ -101,7 +103,8 @@ def _text_to_moment(call: Call) -> str:
     parsed = _plain(call)
     if call.returns.id == "TIMESTAMP_NS":
         digits = "regexp_extract({}, {}, 1)".format(value, text(r"\.\d{6}(\d+)"))
-        parsed = f"try_add(try_multiply(unix_micros({call.name}({value} AS TIMESTAMP)), 1000), int(rpad({digits}, 3, '0')))"
+        whole = f"unix_micros({call.name}({value} AS TIMESTAMP))"
+        parsed = f"try_add(try_multiply({whole}, 1000), int(rpad({digits}, 3, '0')))"
     return _parsed(call, {rf"{_DATE}([ T]{_MINUTE}({_SECOND}{zone})?)?\z": parsed}, _LIKE_A_DATE)
 
 

@@ -1,6 +1,7 @@
 """WHERE, in which a long list of values becomes a lookup table."""
 
 import hashlib
+from dataclasses import replace
 
 from dashlake.spark.dialect.expressions import expression
 from dashlake.spark.dialect.relation import Relation, Translation
@@ -8,17 +9,48 @@ from dashlake.spark.dialect.terms import Term
 from dashlake.spark.dialect.types import Node
 
 LONGEST_INLINE_LIST = 1000
+_TESTS = ("BOUND_COMPARISON", "BOUND_BETWEEN", "BOUND_CONJUNCTION", "BOUND_OPERATOR")
 
 
 def where(node: Node, rows: Relation, translation: Translation) -> Relation:
-    conditions = [
-        _looked_up(condition, rows.columns, translation) or expression(condition, rows.columns).sql
-        for condition in node["expressions"]
-    ]
+    conditions = node["expressions"]
+    if rows.behind_fence:
+        rows = fenced(_filtered(rows.behind_fence, list(filter(_cannot_fail, conditions)), translation))
+        conditions = [condition for condition in conditions if not _cannot_fail(condition)]
     kept = tuple(rows.columns[index] for index in node.get("projection_map", ())) or rows.columns
+    return replace(_filtered(rows, conditions, translation), columns=kept)
+
+
+def fenced(rows: Relation) -> Relation:
+    """Like DuckDB's OFFSET 0: nothing is computed on a row before the filters inside have passed it.
+
+    A row filter needs this: an expression that fails on a hidden row would tell of that row. Spark moves
+    nothing past a condition that it takes to be nondeterministic.
+    """
+    sql = f"(SELECT * FROM {rows.sql} WHERE monotonically_increasing_id() >= 0)"
+    return replace(rows, sql=sql, behind_fence=rows)
+
+
+def _filtered(rows: Relation, conditions: list[Node], translation: Translation) -> Relation:
+    tests = [
+        _looked_up(each, rows.columns, translation) or expression(each, rows.columns).sql
+        for each in conditions
+    ]
     return Relation(
-        f"(SELECT * FROM {rows.sql} WHERE {' AND '.join(conditions) or 'TRUE'})", kept, rows.ordered
+        f"(SELECT * FROM {rows.sql} WHERE {' AND '.join(tests) or 'TRUE'})", rows.columns, rows.ordered
     )
+
+
+def _cannot_fail(node: Node) -> bool:
+    """Such a condition may pass a fence, and go on to prune files."""
+    if node["expression_class"] in ("BOUND_REF", "BOUND_CONSTANT"):
+        return True
+    parts = [
+        *node.get("children", ()),
+        *(node[key] for key in ("left", "right", "input", "lower", "upper") if key in node),
+    ]
+    harmless = node["expression_class"] in _TESTS or node.get("name") in ("list_contains", "prefix")
+    return harmless and all(map(_cannot_fail, parts))
 
 
 def _looked_up(node: Node, columns: tuple[Term, ...], translation: Translation) -> str | None:

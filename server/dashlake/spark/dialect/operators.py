@@ -4,10 +4,8 @@ SELECT a // 2 AS half FROM t
 -> SELECT c1 AS s0 FROM (SELECT CAST(bigint(c0) div nullif(2, 0) AS INT) AS c1 FROM (SELECT s0 AS c0 FROM …))
 """
 
-from dataclasses import replace
-
 from dashlake.spark.dialect.expressions import expression, orders
-from dashlake.spark.dialect.filters import where
+from dashlake.spark.dialect.filters import fenced, where
 from dashlake.spark.dialect.grouping import combine, group
 from dashlake.spark.dialect.joins import join
 from dashlake.spark.dialect.relation import Relation, Translation
@@ -68,7 +66,7 @@ def _relation(node: Node, translation: Translation) -> Relation:
         case "PROJECTION", [rows]:
             terms = tuple(expression(each, rows.columns) for each in node["expressions"])
             if all(term in rows.columns for term in terms):
-                return replace(rows, columns=terms)
+                return Relation(rows.sql, terms, rows.ordered)
             return translation.select(terms, f"FROM {rows.sql}", rows.ordered)
         case "FILTER", [rows]:
             return where(node, rows, translation)
@@ -124,7 +122,8 @@ def _limit(node: Node, rows: Relation, translation: Translation) -> Relation:
         raise Refused("A LIMIT that is a percentage or a subquery")
     given = {word: count["constant_integer"] for word, count in counts.items() if count["type"] != "UNSET"}
     if given == {"OFFSET": 0}:
-        return rows
+        is_binders_view = node["children"][0].get("children", [node])[0]["type"] == "LOGICAL_GET"
+        return rows if is_binders_view else fenced(rows)
     if sum(given.values()) >= 2**31:
         raise Refused("A LIMIT or OFFSET past 2^31")
     translation.row_wise = False

@@ -55,11 +55,13 @@ def _attempt(call: Call, value: Term, spelt: str) -> str:
         if letter in found:
             month = f"find_in_set(lower({found[letter]}), '{','.join(names)}')"
     if "I" in found:
-        hour = f"IF({number['I']} BETWEEN 1 AND 12, {number['I']} % 12, NULL) + IF(lower({found['p']}) = 'pm', 12, 0)"
+        afternoon = f"IF(lower({found['p']}) = 'pm', 12, 0)"
+        hour = f"IF({number['I']} BETWEEN 1 AND 12, {number['I']} % 12, NULL) + {afternoon}"
     second = f"nullif({number['S']}, 60)" if "S" in found else "0"
     fields = ", ".join([year, month, number.get("d", "1"), hour, number.get("M", "0"), second])
     shift = f"int(rpad({found['f']}, 6, '0'))" if "f" in found else "0"
     if "z" in found:
         zone = f"int(rpad(replace({found['z']}, ':', ''), 5, '0'))"
         shift += f" - ({zone} div 100 * 60 + {zone} % 100) * 60000000L"
-    return f"IF({value} RLIKE {whole}, timestamp_micros(unix_micros(try_make_timestamp_ltz({fields})) + {shift}), NULL)"
+    moment = f"timestamp_micros(unix_micros(try_make_timestamp_ltz({fields})) + {shift})"
+    return f"IF({value} RLIKE {whole}, {moment}, NULL)"

@@ -15,6 +15,7 @@ class Relation:
     sql: str
     columns: tuple[Term, ...]
     ordered: bool = False
+    behind_fence: "Relation | None" = None  # the same rows without the fence, where this is one
 
 
 @dataclass

@@ -25,7 +25,8 @@ def _case_table(function: str) -> tuple[str, str]:
 def _recase(function: str, value: object) -> str:
     """DuckDB maps letter by letter, so `ß` stays one letter. Beyond ASCII its own table is used."""
     before, after = _case_table(function)
-    return f"IF(length({value}) = octet_length({value}), {function}({value}), translate({value}, {before}, {after}))"
+    is_ascii = f"length({value}) = octet_length({value})"
+    return f"IF({is_ascii}, {function}({value}), translate({value}, {before}, {after}))"
 
 
 def _like(call: Call) -> str:
@@ -123,7 +124,7 @@ RULES: dict[str, Rule] = {
     "rtrim(text, text)": "trim(TRAILING {1} FROM {0})",
     "substring substr(text, int...)": _substring,
     "left(text, int)": "substring({0}, 1, int(IF({1} < 0, length({0}) + {1}, {1})))",
-    "right(text, int)": "substring({0}, int(IF({1} < 0, 1 - {1}, greatest(length({0}) - {1} + 1, {1} * 0 + 1))))",
+    "right(text, int)": "right({0}, int(IF({1} < 0, length({0}) + {1}, {1})))",
     "lpad(text, int, text)": "lpad({0}, {1}, {2})",
     "rpad(text, int, text)": "rpad({0}, {1}, {2})",
     "repeat(text, int)": "repeat({0}, int({1}))",

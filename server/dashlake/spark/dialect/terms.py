@@ -82,7 +82,10 @@ def comparable(term: Term) -> str:
     if term.type.nested:
         raise Refused(f"Comparing or sorting values of type {term.type.id}")
     if term.type.id == "INTERVAL":
-        return f"(CAST({term}.months * 30L + {term}.days AS DECIMAL(19,0)) * {DAY}L + {term}.micros)"
+        # DuckDB carries towards zero and then compares field by field, so signs may stay mixed.
+        days = f"({term}.days + {term}.micros div {DAY}L)"
+        fields = f"'m', {term}.months + {days} div 30, 'd', {days} % 30, 'u', {term}.micros % {DAY}L"
+        return f"IF({term} IS NULL, NULL, named_struct({fields}))"
     return term.sql
 
 

@@ -166,7 +166,8 @@ def _shift(call: Call) -> str:
 
     def from_months(before: str, after: str) -> str:
         start = f"timestamp_micros({micros(moment)} {before})"
-        return f"timestamp_micros(unix_micros(timestampadd(MONTH, {sign}{interval}.months, {start})) {days} {after})"
+        moved = f"timestampadd(MONTH, {sign}{interval}.months, {start})"
+        return f"timestamp_micros(unix_micros({moved}) {days} {after})"
 
     if moment.type.id != "TIMESTAMP WITH TIME ZONE":
         return from_months("", rest)
