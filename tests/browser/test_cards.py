@@ -160,6 +160,14 @@ def test_a_line_has_a_crosshair_and_zooms(page):
     assert last(page, "zoom") is None
 
 
+def test_a_series_keeps_its_colour_when_others_are_filtered_out(page):
+    show(page, f"VISUALIZE {SITES} USING MULTI LINE")
+    first, second = (line.get_attribute("stroke") for line in page.locator(".role-mark path").all())
+    result = page.evaluate("shown.result")
+    update(page, result=result | {"rows": [row for row in result["rows"] if row[2] == "s1"]})
+    assert page.locator(".role-mark path").get_attribute("stroke") == second != first
+
+
 def test_new_rows_and_domains_keep_the_view_and_no_rows_say_so(page):
     show(page, f"VISUALIZE {NAMES} USING BAR")
     page.evaluate("document.querySelector('svg').dataset.first = 'yes'")

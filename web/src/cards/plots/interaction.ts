@@ -23,6 +23,8 @@ export class Interaction {
   private readonly unzoom = element("button", "", "Reset zoom");
   private omitted?: HTMLElement;
   private missing: number[] = [];
+  /** The x axis before any zoom. The rows of a zoomed plot no longer reach its ends. */
+  private whole: number[] = [];
   view?: View;
   frame!: Frame;
   tips!: Tips;
@@ -55,6 +57,7 @@ export class Interaction {
   /** `missing` are the rows that cannot be drawn. They are named, so that none is left out in silence. */
   setFrame(frame: Frame, missing: number[]): void {
     this.frame = frame;
+    if (!this.zoom) this.whole = frame.domains.x ?? [];
     this.tips = new Tips(this.host.board, frame);
     this.missing = missing;
     this.overlay.hideTip();
@@ -116,7 +119,7 @@ export class Interaction {
   }
 
   zoomTo(stretch: number[] | null): void {
-    const [first, last] = this.frame.domains.x!;
+    const [first, last] = this.whole;
     const kind = this.frame.kinds[this.frame.spec.scales.x!.column];
     const least =
       kind === "date" ? 2 * DAY : kind === "float" || kind === "decimal" ? (last - first) * 1e-9 : 2;
@@ -136,7 +139,7 @@ export class Interaction {
 
   /** Keeps the place `around` where it is. */
   zoomBy(factor: number, around: number): void {
-    const ends = this.zoom ?? this.frame.domains.x!;
+    const ends = this.zoom ?? this.whole;
     this.zoomTo(ends.map((end) => around + (end - around) * factor));
   }
 

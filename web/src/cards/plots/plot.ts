@@ -10,7 +10,7 @@ import { fitCompound, hasLegendBeside, layoutSignals, sized } from "./layout";
 import { createView } from "./runtime";
 import { Shapes } from "./shapes";
 import type { Datum, PlotSpec } from "./spec";
-import { configOf, type Palette, paletteOf } from "./theme";
+import { configOf, type Palette, paletteOf, SeriesColours } from "./theme";
 import { TickLabels } from "./ticks";
 
 // Past this many marks SVG is slow to change, and a canvas takes over.
@@ -21,6 +21,7 @@ export class Plot implements Content {
   private readonly stage = element("div", "dl-stage");
   private readonly empty = noData();
   private readonly palette: Palette;
+  private readonly colours: SeriesColours;
   private readonly interaction: Interaction;
   private readonly observer = new ResizeObserver(() => this.onResize());
   private readonly sent = new Map<string, string>();
@@ -40,10 +41,9 @@ export class Plot implements Content {
     private readonly host: CardHost,
     first: CardUpdate,
   ) {
-    // The card has the label, and the keyboard reads the values.
-    this.stage.ariaHidden = "true";
     root.append(this.stage, this.empty);
     this.palette = paletteOf(root, host.board);
+    this.colours = new SeriesColours(this.palette.series);
     this.interaction = new Interaction(root, host, first, () => void this.redraw().catch(reportError));
     this.observer.observe(root);
   }
@@ -121,6 +121,7 @@ export class Plot implements Content {
     const signals: Record<string, Json> = {
       ...layoutSignals(frame, this.labels, size),
       dl_picked: interaction.picked(),
+      dl_colours: this.colours.of(frame.spec.scales.color?.authored ? undefined : frame.domains.color),
       dl_zoomed: Boolean(interaction.zoom),
     };
     for (const [channel, domain] of Object.entries(frame.domains)) signals[`dl_domain_${channel}`] = domain;
@@ -149,6 +150,8 @@ export class Plot implements Content {
     const failure = this.failure;
     this.failure = undefined;
     if (failure) throw new Error(`This chart cannot be drawn: ${failure.message}`, { cause: failure });
+    // The card has the label, and the keyboard reads the values.
+    this.stage.querySelector("svg, canvas")?.setAttribute("aria-hidden", "true");
     interaction.attach(view);
   }
 

@@ -87,7 +87,7 @@ export function configOf(palette: Palette, legendBeside: boolean): Json {
     customFormatTypes: true,
     padding: { top: 6, right: 8, bottom: 2, left: 2 },
     view: { stroke: null },
-    range: { category: series, heatmap: ramp, ramp, ordinal: ramp },
+    range: { category: { signal: "dl_colours" }, heatmap: ramp, ramp, ordinal: ramp },
     mark: { color: series[0] },
     line: { strokeWidth: { expr: "dl_line_width" }, strokeJoin: "round", strokeCap: "round" },
     point: { filled: true, size: 44 },
@@ -140,6 +140,33 @@ export function configOf(palette: Palette, legendBeside: boolean): Json {
       ...(legendBeside ? {} : { orient: "top", titleOrient: "left", columns: { expr: "dl_legend_columns" } }),
     },
   };
+}
+
+/** A series keeps its colour while inputs filter others out and bring them back. */
+export class SeriesColours {
+  private readonly slots = new Map<Json, number>();
+
+  constructor(private readonly series: string[]) {}
+
+  /** The colour of each value of a domain. */
+  of(domain: Json[] | undefined): string[] {
+    if (!domain?.length) return this.series;
+    const { length } = this.series;
+    const present = new Set(domain);
+    // Only once the palette runs out do those that have gone give up their colours.
+    if (new Set([...this.slots.keys(), ...domain]).size > length) {
+      for (const value of this.slots.keys()) if (!present.has(value)) this.slots.delete(value);
+    }
+    const taken = new Set(this.slots.values());
+    let free = 0;
+    return domain.map((value) => {
+      if (!this.slots.has(value)) {
+        while (taken.has(free)) free++;
+        this.slots.set(value, free++);
+      }
+      return this.series[this.slots.get(value)! % length];
+    });
+  }
 }
 
 /** From a computed colour. One that is not written as `rgb(…)` is read back from a canvas. */

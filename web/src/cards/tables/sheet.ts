@@ -56,6 +56,8 @@ export class Sheet {
     this.viewport.append(this.table);
     this.element.addEventListener("scroll", () => this.render(), { passive: true });
     this.element.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
+    // With Shift a click adds a row to the selection, and the browser would select the text between.
+    this.table.addEventListener("mousedown", (event) => event.shiftKey && event.preventDefault());
     this.table.addEventListener("click", (event) => this.onClick(event));
     this.table.addEventListener("keydown", (event) => this.onKey(event));
     this.observer.observe(this.element);
@@ -193,7 +195,7 @@ export class Sheet {
     const target = event.target as HTMLElement;
     const at = target.closest<HTMLElement>("[data-at]")?.dataset.at;
     // Dragging over text is copying it, not selecting a row.
-    if (!at || (!event.shiftKey && String(document.getSelection()))) return;
+    if (!at || (!at.startsWith("-") && !event.shiftKey && String(document.getSelection()))) return;
     const [row, column] = at.split(",").map(Number);
     this.cursor = { row, column };
     if (target.matches(".dl-twisty")) this.model?.toggle?.(row);
