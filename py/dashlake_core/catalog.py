@@ -10,7 +10,9 @@ class SparkTable(TypedDict):
     publish: Literal["aggregates", "rows", "nothing"]
     rows: NotRequired[int]
     dataset: NotRequired[str]  # its rows, where they are public
-    filters: NotRequired[list[str]]  # conditions that every exported row met
+    # The exported rows are those that meet all the conditions of at least one of these lists.
+    filters: NotRequired[list[list[str]]]
+    signature: NotRequired[str]  # of the CREATE TABLE that made it
     calculated: NotRequired[dict[str, str]]  # by stored column, the expression that it holds
 
 
@@ -35,7 +37,16 @@ class Answers(TypedDict):
     suppressed: list[int]
 
 
+class Zone(TypedDict):
+    """A time zone's offsets from UTC, so that no engine needs its own zone data."""
+
+    name: str
+    changes: list[int]  # seconds since 1970
+    offsets: list[int]  # seconds: before the first change, then after each
+
+
 class Catalog(TypedDict):
     tables: dict[str, SparkTable]  # by name in lower case
     rollups: list[Rollup]
     answers: list[Answers]
+    zone: NotRequired[Zone]

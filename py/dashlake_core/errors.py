@@ -86,5 +86,13 @@ class EngineLost(DashlakeError):
     """The engine died and was started again: every table and held result is gone."""
 
 
+class NotPublished(DashlakeError):
+    """The site does not hold what a query needs. Another build, or a server, might."""
+
+
+class Denied(DashlakeError):
+    """A viewer lacks a claim that a row filter needs, or asks for what the script does not."""
+
+
 class ServerUnavailable(DashlakeError):
     """The server cannot answer now, but a later try may succeed."""

@@ -19,11 +19,18 @@ class StoredColumn(Column):
     unique: NotRequired[bool]  # proven, not estimated
 
 
+class Bounds(TypedDict):
+    min: Json
+    max: Json
+    nulls: int
+
+
 class Part(TypedDict):
     path: str
     bytes: int
     footer_bytes: int
     rows: int
+    bounds: NotRequired[dict[str, Bounds]]  # by column: a part can be skipped without its footer
 
 
 class Dataset(TypedDict):

@@ -96,6 +96,9 @@ class Engine(Protocol):
 
     async def memory_bytes(self) -> int: ...
 
+    def functions(self) -> list[str]:
+        """The lower-case names that the embedding page has registered."""
+
 
 class Files(Protocol):
     async def read(self, source: Source, start: int = 0, end: int | None = None) -> bytes:
@@ -103,6 +106,12 @@ class Files(Protocol):
 
     async def stage(self, source: Source) -> str:
         """Like `Engine.put_file` on the whole file, without the bytes passing through Python."""
+
+    async def keep(self, data: bytes, name: str) -> Source:
+        """Make bytes that came out of an archive readable as a file."""
+
+    async def parts(self, source: Source) -> list[Source] | None:
+        """The Parquet files of a local folder; None for anything else."""
 
     async def footer(self, source: Source) -> Footer: ...
 

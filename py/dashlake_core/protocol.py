@@ -75,6 +75,7 @@ class InputCard(TypedDict):
     max: Json
     step: Json
     presets: list[str]
+    choices_listed: NotRequired[bool]  # the script lists the choices, so their order is kept
     position: Position
 
 
@@ -150,6 +151,7 @@ class InputEvent(TypedDict):
     type: Literal["input"]
     name: str
     choices: NotRequired[list[Json]]
+    computed: NotRequired[dict[str, Json]]  # those of default, min, max and step that are expressions
     presets: NotRequired[dict[str, list[str]]]  # each preset's first and last day
     error: NotRequired[Diagnostic]
 

@@ -6,6 +6,7 @@ repairs meant for the others. Here the meaning must not move, so every call stay
 
 import functools
 import re
+import sys
 from typing import Any, ClassVar
 
 from sqlglot import exp
@@ -68,6 +69,19 @@ class _Parser(DuckDBParser):
         "SUBSTRING": lambda self: self._substring(),
         "TRIM": lambda self: self._trim(),
     }
+
+    def reset(self) -> None:
+        super().reset()
+        self._not_types: set[object] = set()
+
+    def _parse_types(self, *args: Any, **kwargs: Any) -> exp.Expr | None:
+        # sqlglot tries `date(…)` as a type before it tries a call. Nested, that takes exponential time.
+        attempt = (self._index, args, tuple(kwargs.items()))
+        is_array = self._curr.token_type == TokenType.ARRAY and self._next.token_type == TokenType.L_BRACKET
+        found = None if is_array or attempt in self._not_types else super()._parse_types(*args, **kwargs)
+        if found is None:
+            self._not_types.add(attempt)
+        return found
 
     def _parse_expression(self) -> exp.Expr | None:
         # DuckDB names a column after its text, so the text is kept.
@@ -141,6 +155,8 @@ class DashSql(DuckDB):
 
 
 DIALECT = DashSql(version="1.4.3")
+# The parser takes about 25 frames for each of the 100 levels that a script may nest.
+sys.setrecursionlimit(max(sys.getrecursionlimit(), 10_000))
 
 
 def parse_sql(text: str, start: int = 0) -> exp.Expr:

@@ -7,6 +7,7 @@ from typing import Literal
 import pyarrow as pa
 
 from dashlake_core.catalog import Catalog
+from dashlake_core.errors import DashlakeError
 from dashlake_core.protocol import Column
 
 
@@ -40,3 +41,4 @@ class Advice:
     catalog: Catalog
     extracts: tuple[Extract, ...]
     answered_by: Mapping[str, tuple[str, ...]]  # by chart or input: extract ids, "server" or "client"
+    warnings: tuple[DashlakeError, ...] = ()

@@ -1,0 +1,58 @@
+"""`approx_count_distinct` and `approx_quantile` from sketches whose buckets are rollup dimensions.
+
+Distinct counts use HyperLogLog with 4,096 registers: a standard error of 1.6%. Quantiles use DDSketch: the
+answer is within 1% of the value at the wanted rank. Both merge without loss, and neither stores a value.
+"""
+
+import math
+
+from sqlglot import exp
+
+from dashlake_core.aggregates.calls import Aggregate
+from dashlake_core.aggregates.partials import both, stored
+from dashlake_core.aggregates.ranks import ranked
+from dashlake_core.aggregates.store import Store, express
+from dashlake_core.planner.outcome import Unsupported
+from dashlake_core.planner.trees import describe_expression, formula
+
+REGISTERS = 4096
+_GAMMA = 1.01 / 0.99
+
+_REGISTER = "CAST('0x' || substring(md5(CAST($x AS VARCHAR)), 1, 3) AS BIGINT)"
+# The place of the first 1 among 40 more bits of the hash.
+_RANK = """CAST(41 - ceil(ln(
+    CAST('0x' || substring(md5(CAST($x AS VARCHAR)), 4, 10) AS BIGINT) + 1e0) / ln(2e0)) AS INTEGER)"""
+# Sorted, the last code of each register has its highest rank.
+_CODES = "list_sort(list(DISTINCT $register * 64 + $rank) FILTER (WHERE $rank IS NOT NULL))"
+_HIGHEST = """list_transform([coalesce($codes, [])], lambda codes:
+    list_filter(codes, lambda code, i: coalesce(codes[i + 1] // 64 <> code // 64, true)))"""
+_ESTIMATE = f"""CAST(list_transform($highest, lambda kept: CASE
+    WHEN len(kept) < {REGISTERS} * 0.95 THEN {REGISTERS} * ln({REGISTERS} / ({REGISTERS} - len(kept)))
+    ELSE 0.7211e0 * {REGISTERS**2} / (
+        {REGISTERS} - len(kept) + list_sum(list_transform(kept, lambda code: pow(2, -(code % 64))))
+    ) END)[1] AS BIGINT)"""
+_BUCKET = f"""CASE WHEN $x = 0 THEN 0e0 WHEN isfinite(CAST($x AS DOUBLE))
+    THEN sign($x) * (ceil(ln(abs(CAST($x AS DOUBLE))) / {math.log(_GAMMA)!r}e0) + 100000) END"""
+_MIDDLE = f"sign($bucket) * 2 * pow({_GAMMA!r}e0, abs($bucket) - 100000) / {_GAMMA + 1!r}e0"
+
+
+def finish_distinct_sketch(aggregate: Aggregate, store: Store) -> exp.Expr:
+    (value,) = aggregate.arguments
+    register = _bucket(formula(_REGISTER, x=value), store)
+    rank = stored(Aggregate("max", (formula(_RANK, x=value),), condition=both(aggregate.condition)), store)
+    codes = formula(_CODES, register=register, rank=rank)
+    return formula(_ESTIMATE, highest=formula(_HIGHEST, codes=codes))
+
+
+def finish_quantile_sketch(aggregate: Aggregate, store: Store) -> exp.Expr:
+    value = aggregate.arguments[0]
+    middle = formula(_MIDDLE, bucket=_bucket(formula(_BUCKET, x=value), store))
+    return ranked(aggregate, middle, store)
+
+
+def _bucket(node: exp.Expr, store: Store) -> exp.Expr:
+    if not store.may_keep(node) and not store.refuses(node):
+        raise Unsupported(
+            f"a sketch cannot be kept of {describe_expression(node.find(exp.Column) or node)} here"
+        )
+    return express(node, store)

@@ -1,0 +1,229 @@
+"""Split a grouped SELECT into the summary that it needs and the query that finishes it.
+
+    SELECT carrier, avg(delay) FROM flights WHERE origin = $a GROUP BY carrier
+    summary:  SELECT carrier AS d0, sum(delay) AS m1, count(delay) AS m2 FROM flights WHERE origin = $a GROUP BY 1
+    finish:   SELECT d0, sum(m1) / sum(m2) FROM summary GROUP BY d0
+
+The finish merges again, so it is right on a summary of any finer grain, and on several summaries of disjoint
+rows. That one fact lets rollups, cached slices, streamed batches and Spark all answer it.
+"""
+
+import functools
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from dashlake_core.aggregates.algebra import finish
+from dashlake_core.aggregates.calls import aggregate_of, group_keys, is_grouped, is_plain
+from dashlake_core.aggregates.partials import COUNT, merged, part_of, stored
+from dashlake_core.aggregates.store import Collector, Matcher, Role, express
+from dashlake_core.language.sql import column, to_sql
+from dashlake_core.planner import trees
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """Its tables go by their own names, so that equal summaries of two statements look equal."""
+
+    source: exp.Select  # only its FROM and joins count
+    filters: tuple[exp.Expr, ...]
+    dimensions: Mapping[str, exp.Expr]
+    measures: Mapping[str, exp.Expr]  # none for a slice of ungrouped rows
+    roles: Mapping[str, Role]
+    refused: str | None = None  # why Spark cannot compute a coarser one
+
+    @functools.cached_property
+    def source_sql(self) -> str:
+        return to_sql(self.source)
+
+    @functools.cached_property
+    def id(self) -> str:
+        return trees.digest(trees.key(self.query()))
+
+    @property
+    def aliases(self) -> list[str]:
+        return [each.alias for each in trees.sources(self.source)]
+
+    @property
+    def tables(self) -> list[str]:
+        return [each.name for each in trees.sources(self.source)]
+
+    def query(self) -> exp.Select:
+        select = self.source.copy()
+        values = {**self.dimensions, **self.measures}
+        select.set("expressions", [trees.named(node.copy(), name) for name, node in values.items()])
+        trees.set_where(select, [each.copy() for each in self.filters])
+        if self.measures and self.dimensions:
+            select.set("group", exp.Group(expressions=[each.copy() for each in self.dimensions.values()]))
+        return select
+
+    def regroup(self, parts: exp.Expr) -> exp.Select:
+        """The summary from a FROM item that has its columns, for any number of rows in each group."""
+        store = Matcher(self.aliases, self.dimensions, self.measures, parts.alias)
+        keys = [column(name, parts.alias) for name in self.dimensions]
+        items = [trees.named(each.copy(), each.name) for each in keys]
+        items += [trees.named(merged(part_of(node), store), name) for name, node in self.measures.items()]
+        select = trees.select_from(items, parts)
+        select.set("group", exp.Group(expressions=keys) if keys else None)
+        return select
+
+
+@dataclass(frozen=True)
+class Summarized:
+    summary: Summary
+    finish: exp.Select
+    source: exp.Expr  # the node of `finish` that stands for the summary: replace it with one that holds it
+
+
+def is_summarizable(select: exp.Select) -> bool:
+    distinct = select.args.get("distinct")
+    return is_grouped(select) or bool(
+        distinct and not distinct.args.get("on") and is_plain(_without(select, "distinct"))
+    )
+
+
+def _without(select: exp.Select, part: str) -> exp.Select:
+    copy = select.copy()
+    copy.set(part, None)
+    return copy
+
+
+def table_groups(select: exp.Select, eligible: Collection[str]) -> Iterator[list[str]]:
+    """The sets of sources that one summary could replace, by alias, the widest first."""
+    if not trees.keeps_left_rows(select):
+        return
+    joins = trees.joins_of(select)
+    usable = {
+        each.alias for each in trees.sources(select) if isinstance(each, exp.Table) and each.name in eligible
+    }
+    inner = [
+        each.alias
+        for each in trees.sources(select)[:1] + [join.this for join in joins if trees.is_inner(join)]
+    ]
+    inner = [alias for alias in inner if alias in usable]
+    tests = [
+        each for each in trees.where_of(select) if not trees.has_slot(each) and not trees.has_query(each)
+    ]
+    links = [{used.table for used in trees.columns(each)} for each in tests]
+    seen: list[list[str]] = []
+    for anchor in inner:
+        group = {anchor}
+        while (
+            more := {alias for link in links if link & group and link <= set(inner) for alias in link} - group
+        ):
+            group |= more
+        for join in joins:
+            on = join.args.get("on")
+            if (
+                trees.is_left(join)
+                and join.this.alias in usable
+                and on
+                and not trees.has_slot(on)
+                and trees.reads_only(on, {*group, join.this.alias})
+            ):
+                group.add(join.this.alias)
+        seen += [] if sorted(group) in seen else [sorted(group)]
+    yield from sorted(seen, key=len, reverse=True)
+    yield from ([alias] for alias in inner if [alias] not in seen)
+
+
+def summarize(
+    select: exp.Select, aliases: list[str], is_fixed: Callable[[exp.Expr], bool] = lambda node: True
+) -> Summarized:
+    """Raises `Unsupported` for an aggregate that cannot be merged."""
+    result = select.copy()
+    alias = f"_s{aliases[0]}"
+    store = Collector(aliases, alias, is_fixed)
+    count = stored(COUNT, store)
+    is_filter = [trees.reads_only(each, aliases) and is_fixed(each) for each in trees.where_of(result)]
+    filters = [each for each, own in zip(trees.where_of(result), is_filter, strict=True) if own]
+    rest = [
+        express(each, store) for each, own in zip(trees.where_of(result), is_filter, strict=True) if not own
+    ]
+    _finish_over(result, store)
+    source, stand_in = _replace_sources(result, aliases, store)
+    # With no dimensions a summary has a row even when it summarizes none.
+    trees.set_where(result, rest if store.dimensions else [*rest, trees.formula("$n > 0", n=count)])
+    return Summarized(
+        _canonical(source, filters, store.dimensions, store.measures, store.roles), result, stand_in
+    )
+
+
+def slice_of(select: exp.Select) -> Summary:
+    """The rows of a plain SELECT over tables, as a summary with nothing merged."""
+    source = exp.Select(
+        from_=select.args["from_"].copy(), joins=[join.copy() for join in trees.joins_of(select)]
+    )
+    values = {f"d{index}": item.this for index, item in enumerate(select.expressions)}
+    return _canonical(source, trees.where_of(select), values, {}, dict.fromkeys(values, "key"))
+
+
+def _finish_over(select: exp.Select, store: Collector) -> None:
+    keys: dict[str, exp.Expr] = {}
+    entries = group_keys(select) if is_grouped(select) else [item.this for item in select.expressions]
+    for entry in entries:
+        index = trees.position(entry) if is_grouped(select) else None
+        node = entry if index is None else select.expressions[index].this
+        keys[trees.key(node)] = express(node, store)
+
+    def visit(node: exp.Expr) -> exp.Expr | None:
+        if (
+            isinstance(node, exp.Condition | exp.Subquery)
+            and trees.columns(node)
+            and (known := keys.get(trees.key(node)))
+        ):
+            return trees.wrap(known.copy())
+        if aggregate := aggregate_of(node):
+            return finish(aggregate, store)
+        return express(node, store) if isinstance(node, exp.Column | exp.Query) else None
+
+    select.set("expressions", [trees.substitute(item, visit) for item in select.expressions])
+    for part in ("group", "having", "qualify", "order", "distinct"):
+        if select.args.get(part):
+            select.set(part, trees.substitute(select.args[part], visit))
+
+
+def _replace_sources(select: exp.Select, aliases: list[str], store: Collector) -> tuple[exp.Select, exp.Expr]:
+    joins = [exp.Join(this=trees.sources(select)[0], kind="CROSS"), *trees.joins_of(select)]
+    own = [join for join in joins if join.this.alias in aliases]
+    own.sort(key=lambda join: (not trees.is_inner(join), join.this.name if trees.is_inner(join) else ""))
+    stand_in = trees.table("summary", store.alias)
+    select.set("from_", exp.From(this=stand_in))
+    select.set("joins", [express(join, store) for join in joins if join.this.alias not in aliases])
+    return exp.Select(from_=exp.From(this=own[0].this), joins=own[1:]), stand_in
+
+
+def _canonical(
+    source: exp.Select,
+    filters: list[exp.Expr],
+    dimensions: Mapping[str, exp.Expr],
+    measures: Mapping[str, exp.Expr],
+    roles: Mapping[str, Role],
+) -> Summary:
+    names: dict[str, str] = {}
+    for each in trees.sources(source):
+        taken = sum(name.partition("#")[0] == each.name for name in names.values())
+        names[each.alias] = f"{each.name}#{taken + 1}" if taken else each.name
+
+    def rename(node: exp.Expr) -> exp.Expr:
+        renamed = trees.bare(trees.rename_aliases(node, names))
+        for test in list(renamed.find_all(exp.EQ)):
+            sides = [test.this, test.expression]
+            if all(isinstance(side, exp.Column) for side in sides):
+                sides.sort(key=trees.key)
+                test.set("this", sides[0])
+                test.set("expression", sides[1])
+        return renamed
+
+    source.set("expressions", [exp.Literal.number(1)])
+    renamed_source = rename(source)
+    assert isinstance(renamed_source, exp.Select)
+    by_key = {trees.key(each): each for each in map(rename, filters)}
+    return Summary(
+        renamed_source,
+        tuple(by_key[text] for text in sorted(by_key)),
+        {name: rename(node) for name, node in dimensions.items()},
+        {name: rename(node) for name, node in measures.items()},
+        dict(roles),
+    )

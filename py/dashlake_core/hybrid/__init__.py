@@ -1,0 +1,1 @@
+"""Which parts of a statement go to Spark, and when."""

@@ -1,0 +1,85 @@
+"""Client or Spark: each side's cost from measured speeds, and the cheaper one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dashlake_core.errors import ServerUnavailable
+from dashlake_core.ports import Ports, Traffic
+from dashlake_core.protocol import Json
+from dashlake_core.scan.request import Estimate
+
+PARALLEL_REQUESTS = 6
+HEALTH_SECONDS = 10
+# Spark is shared and paid for, so it must be clearly faster to be chosen.
+MARGIN = 1.2
+
+
+@dataclass(frozen=True)
+class Server:
+    version: str
+    adhoc: bool
+    job_ms: float
+    rows_per_ms: float
+    latency_ms: float
+
+    def cost(self, rows: int) -> float:
+        return self.latency_ms + self.job_ms + rows / self.rows_per_ms
+
+
+class Speeds:
+    """The starting values are rough; each large query replaces half of them with what it measured."""
+
+    def __init__(self, ports: Ports, version: str) -> None:
+        self.version = version
+        self.rows_per_ms = 8_000.0
+        self._ports = ports
+        self._server: tuple[Server, float] | None = None
+
+    async def server(self) -> Server:
+        """Raises `ServerUnavailable`, also when it has another version of the data."""
+        clock, remote = self._ports.clock, self._ports.remote
+        assert remote is not None
+        if self._server is None or clock.elapsed() - self._server[1] > HEALTH_SECONDS:
+            start = clock.elapsed()
+            health: dict[str, Json] = await remote.health()
+            spark = health.get("spark") or {}
+            latency = (clock.elapsed() - start) * 1000
+            server = Server(
+                health.get("version", ""),
+                bool(health.get("adhoc")),
+                spark.get("job_ms") or 300,
+                spark.get("rows_per_ms") or 20_000,
+                min(latency, 500),
+            )
+            if server.version != self.version:
+                raise ServerUnavailable(
+                    "The server has another version of the data than this page", hint="Reload the page."
+                )
+            self._server = server, clock.elapsed()
+        return self._server[0]
+
+    def lose_server(self) -> None:
+        self._server = None
+
+    async def client_cost(self, estimates: Sequence[Estimate]) -> float:
+        traffic = await self._ports.files.traffic()
+        trips = sum(-(-each.requests // PARALLEL_REQUESTS) for each in estimates)
+        fetch = (
+            sum(each.fetch_bytes for each in estimates) / _bytes_per_ms(traffic)
+            + trips * traffic["latency_ms"]
+        )
+        # Rows that are kept need no decoding, which is most of the work.
+        return (
+            fetch + sum(each.rows / (1 if each.fetch_bytes else 5) for each in estimates) / self.rows_per_ms
+        )
+
+    def observe(self, rows: int, computing_ms: float) -> None:
+        if rows > 200_000 and computing_ms > 0:
+            self.rows_per_ms = (self.rows_per_ms + rows / computing_ms) / 2
+
+
+def _bytes_per_ms(traffic: Traffic) -> float:
+    """Until a megabyte has come, latency hides the bandwidth; 100 Mbit/s stands in for it."""
+    if traffic["bytes"] < 1_000_000:
+        return 12_500
+    return traffic["bytes"] / max(traffic["milliseconds"], 1)

@@ -1,0 +1,50 @@
+"""Leave out a join that cannot change the result.
+
+    SELECT f.origin FROM flights f LEFT JOIN airlines a ON f.carrier = a.carrier -> SELECT f.origin FROM flights f
+
+That holds when nothing reads the joined table and the manifest proves its key unique.
+"""
+
+from collections.abc import Mapping
+
+from sqlglot import exp
+
+from dashlake_core.manifest import Dataset
+from dashlake_core.planner import trees
+from dashlake_core.planner.outcome import Declined, Rewritten
+
+
+def cull_joins(tree: exp.Expr, datasets: Mapping[str, Dataset]) -> Rewritten | Declined:
+    if not tree.find(exp.Join):
+        return Declined("it has no join")
+    result, culled = tree.copy(), []
+    for select in trees.selects(result):
+        for join in reversed(trees.joins_of(select)):
+            if trees.is_left(join) and _is_unread(select, join) and _matches_once(join, datasets):
+                culled.append(join.pop().this.name)
+    return (
+        Rewritten(result, f"does not read {', '.join(culled)}")
+        if culled
+        else Declined("no join is proven idle")
+    )
+
+
+def _is_unread(select: exp.Select, join: exp.Join) -> bool:
+    uses = (each for each in trees.columns(select) if each.table == join.this.alias)
+    return all(each.find_ancestor(exp.Join) is join for each in uses)
+
+
+def _matches_once(join: exp.Join, datasets: Mapping[str, Dataset]) -> bool:
+    dataset = datasets.get(join.this.name) if isinstance(join.this, exp.Table) else None
+    unique = {each["name"].lower() for each in dataset["columns"] if each.get("unique")} if dataset else set()
+    for test in trees.conjuncts(join.args.get("on")):
+        sides = [trees.bare(test.this), trees.bare(test.expression)] if isinstance(test, exp.EQ) else []
+        own = [each for each in sides if isinstance(each, exp.Column) and each.table == join.this.alias]
+        # Across types, two different keys can equal one value.
+        same_type = (
+            all(isinstance(each, exp.Column) for each in sides)
+            and len({each.meta.get("type") for each in sides}) == 1
+        )
+        if len(own) == 1 and same_type and own[0].name.lower() in unique:
+            return True
+    return False

@@ -1,0 +1,118 @@
+"""Names and types come from DuckDB itself, which binds the statement against empty tables."""
+
+import re
+from collections.abc import Mapping
+
+from sqlglot import exp
+
+from dashlake_core.errors import DashlakeError, EngineError
+from dashlake_core.language.sql import call_name, quote, to_sql, verbatim
+from dashlake_core.language.suggest import did_you_mean
+from dashlake_core.language.syntax import Sql
+from dashlake_core.language.values import element_type, literal
+from dashlake_core.planner import trees
+from dashlake_core.planner.expand import Relation
+from dashlake_core.planner.nested import has_nested_aggregates, lower_nested_aggregates
+from dashlake_core.planner.outcome import Unsupported
+from dashlake_core.planner.qualify import SELECTION, qualify
+from dashlake_core.planner.selections import CLAUSE
+from dashlake_core.planner.specialize import MATCHES
+from dashlake_core.ports import Engine
+from dashlake_core.protocol import Column
+from dashlake_core.workflow.references import span_of
+
+_CULPRITS = re.compile(r'column named "([^"]+)"|"([^"]+)"|with name (\w+)|\'(\w+)\(')
+
+
+async def describe(tree: exp.Expr, relations: Mapping[str, Relation], engine: Engine) -> list[Column]:
+    if has_nested_aggregates(tree):
+        try:
+            tree = lower_nested_aggregates(
+                qualify(tree, {name: each.columns for name, each in relations.items()})
+            )
+        except Unsupported as reason:
+            raise DashlakeError(f"Aggregates cannot nest in this statement: {reason}") from None
+    tree = tree.copy()
+    for item in trees.branches(tree)[0].expressions:
+        if "typed" in item.meta:
+            same = item.meta["typed"] == trees.key(item)
+            item.replace(verbatim(item.meta["text"]) if same else trees.named(item.copy(), item.meta["text"]))
+    return await engine.describe(over_empty_tables(tree, relations))
+
+
+def over_empty_tables(
+    tree: exp.Expr, relations: Mapping[str, Relation], literals: Mapping[str, str] | None = None
+) -> str:
+    def stand_in(node: exp.Expr) -> exp.Expr | None:
+        name = call_name(node)
+        if isinstance(node, exp.Identifier) and isinstance(node.parent, exp.Table) and node.arg_key == "this":
+            known = relations.get(node.name) if node.parent.meta.get("relation") else None
+            return verbatim(f"({empty_table(known.columns or [])})") if known else None
+        if isinstance(node, exp.Placeholder):
+            return verbatim((literals or {}).get(node.name) or _any_value(node))
+        if name in (SELECTION, CLAUSE, "is_set"):
+            tested = node.expressions if name == SELECTION else []
+            return trees.wrap(
+                trees.all_of(
+                    trees.formula("$x IS NULL", x=trees.substitute(each, stand_in)) for each in tested
+                )
+            )
+        if name == MATCHES:
+            kind = node.expressions[1].meta["type"]
+            element = (element_type(kind) or (kind,))[0]
+            return trees.wrap(
+                trees.formula(
+                    "$x >= $y",
+                    x=trees.substitute(node.expressions[0], stand_in),
+                    y=verbatim(literal(None, element)),
+                )
+            )
+        return None
+
+    return to_sql(trees.substitute(tree, stand_in), copy=False)
+
+
+def _any_value(slot: exp.Placeholder) -> str:
+    """DuckDB types a call on a NULL constant as NULL, so a slot gets a real value where one is at hand."""
+    kind = slot.meta.get("type") or "INTEGER"
+    parent = call_name(slot.parent) or ""
+    if kind == "VARCHAR":
+        is_part = parent.startswith("date") and slot.index == 0
+        return "(SELECT 'day')" if is_part else literal("1", kind)
+    if kind.startswith(("DATE", "TIMESTAMP")) and not element_type(kind):
+        return literal("2000-01-01", kind)
+    samples = {"BOOLEAN": "true", "INTERVAL": "1 day", "TIME": "00:00:00"}
+    try:
+        return (
+            literal(samples.get(kind, 1 if not kind.startswith("DECIMAL") else 0), kind)
+            if kind != "UUID"
+            else literal(None, kind)
+        )
+    except DashlakeError:
+        return f"(SELECT {literal(None, kind)})"
+
+
+def empty_table(columns: list[Column]) -> str:
+    items = ", ".join(f"CAST(NULL AS {each['type']}) AS {quote(each['name'])}" for each in columns)
+    return f"SELECT {items or 1} LIMIT 0"
+
+
+def placed(error: EngineError, sql: Sql, known: list[str]) -> DashlakeError:
+    """DuckDB saw other text than the author wrote, so find the name that it complains of."""
+    message, _, rest = re.sub(r"^\w+( \w+)? Error: ", "", error.message).partition("\n")
+    message = message.replace(" in FROM clause!", "").rstrip("!")
+    for match in _CULPRITS.finditer(message):
+        word = next(filter(None, match.groups()))
+        for node in sql.tree.find_all(exp.Column, exp.Anonymous, bfs=False):
+            if word.lower() == node.name.lower():
+                missing = isinstance(node, exp.Column) and (
+                    "not found" in message or "does not have" in message
+                )
+                suggestion = next(
+                    (line for line in rest.split("\n") if line.startswith("Did you mean")), None
+                )
+                hint = did_you_mean(word, known) if missing else suggestion
+                return DashlakeError(
+                    f'There is no column "{word}"' if missing else message, span_of(node, sql), hint
+                )
+    return DashlakeError(message, sql.span)

@@ -1,0 +1,37 @@
+"""Native DuckDB has functions that the browser's lacks. A script must not work in one and fail in the other."""
+
+from collections.abc import Collection
+
+from sqlglot import exp
+
+from dashlake_core.aggregates.calls import AGGREGATES
+from dashlake_core.errors import DashlakeError
+from dashlake_core.language.suggest import did_you_mean
+from dashlake_core.language.syntax import Sql
+from dashlake_core.supported_functions import AGGREGATE, SCALAR, TABLE
+from dashlake_core.workflow.references import CLOCK_CALLS, READERS, span_of
+
+KNOWN = (
+    SCALAR
+    | AGGREGATE
+    | TABLE
+    | AGGREGATES
+    | CLOCK_CALLS
+    | READERS.keys()
+    | {"matches", "is_set", "columns", "grouping", "grouping_id", "unnest", "date", "try", "array"}
+)
+
+
+def check_functions(sql: Sql, defined: Collection[str]) -> None:
+    for node in sql.tree.find_all(exp.Anonymous, exp.JSONExtract, exp.JSONExtractScalar):
+        if not isinstance(node, exp.Anonymous):
+            raise DashlakeError(
+                "The browser's DuckDB has no JSON operators",
+                span_of(node, sql),
+                "LOAD the JSON, and read its fields as columns.",
+            )
+        if (name := node.name.lower()) not in KNOWN and name not in defined:
+            hint = did_you_mean(name, [*defined, *KNOWN])
+            raise DashlakeError(
+                f"There is no function {name} in the browser's DuckDB", span_of(node, sql), hint
+            )

@@ -1,0 +1,98 @@
+"""From a bound statement to SQL over scans: the rewrites, in order."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from sqlglot import exp
+
+from dashlake_core.catalog import Catalog
+from dashlake_core.language.settings import Settings
+from dashlake_core.language.sql import quote
+from dashlake_core.manifest import Dataset
+from dashlake_core.planner import trees
+from dashlake_core.planner.culling import cull_joins
+from dashlake_core.planner.outcome import SWITCHED_OFF, Declined, Rewritten, note
+from dashlake_core.planner.published import read_published_rows, use_calculated_fields
+from dashlake_core.planner.pushdown import Read, push_down
+from dashlake_core.planner.rollups import route_to_rollups
+from dashlake_core.planner.scope import distinct_names
+from dashlake_core.planner.template import Template
+from dashlake_core.protocol import Column, Rewrite
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the planner knows besides the statement."""
+
+    settings: Settings
+    catalog: Catalog
+    datasets: dict[str, Dataset]
+    scanned: Mapping[str, list[str]] = field(default_factory=dict)  # Parquet files, with their columns
+    loaded: Collection[str] = ()  # tables in the engine
+    foreign: Collection[str] = ()  # functions that the page has registered
+
+
+@dataclass(frozen=True)
+class Plan:
+    template: Template
+    reads: tuple[Read, ...]
+    rewrites: tuple[Rewrite, ...]
+    source: Literal["rollup", "rows"]
+
+
+def plan(tree: exp.Expr, context: Context, opaque: str | None = None) -> Plan:
+    """`tree` is specialized to its inputs' shapes. Raises `NotPublished` if the site cannot answer it."""
+    notes: list[Rewrite] = []
+
+    def rewrite(name: str, rule: Callable[[], Rewritten | Declined]) -> exp.Expr:
+        outcome = (
+            SWITCHED_OFF if not context.settings.enabled(name) else Declined(opaque) if opaque else rule()
+        )
+        notes.append(note(name, isinstance(outcome, Rewritten), outcome.reason))
+        return outcome.tree if isinstance(outcome, Rewritten) else tree
+
+    catalog, datasets = context.catalog, context.datasets
+    tree = rewrite("rollup", lambda: route_to_rollups(tree, catalog, datasets))
+    miss = notes[0]["reason"].rpartition("; but ")[2]
+    tree = read_published_rows(
+        tree,
+        catalog,
+        datasets,
+        not opaque,
+        "rollups are switched off" if miss == SWITCHED_OFF.reason else miss,
+    )
+    tree = rewrite("calculated", lambda: use_calculated_fields(tree, catalog))
+    tree = rewrite("join_culling", lambda: cull_joins(tree, datasets))
+    used = {each.name for each in trees.named_tables(tree)}
+    lazy = {name: [each["name"] for each in datasets[name]["columns"]] for name in used & datasets.keys()}
+    lazy |= {name: names for name, names in context.scanned.items() if name in used}
+    tree, reads = push_down(tree, lazy, context.loaded, not opaque, context.settings, context.foreign)
+    notes.append(_pushdown_note(reads, context.settings, opaque))
+    from_rollups = notes[0]["applied"] and all(
+        datasets[name]["kind"] == "rollup" for name in used & datasets.keys()
+    )
+    return Plan(Template.of(tree), reads, tuple(notes), "rollup" if from_rollups else "rows")
+
+
+def _pushdown_note(reads: tuple[Read, ...], settings: Settings, opaque: str | None) -> Rewrite:
+    filtered = [each.relation.partition("@")[0] for each in reads if each.predicate]
+    reason = (
+        SWITCHED_OFF.reason
+        if not settings.enabled("predicate_pushdown")
+        else opaque or "no scan has a filter"
+    )
+    return note(
+        "predicate_pushdown",
+        bool(filtered),
+        f"filters the scan of {', '.join(filtered)}" if filtered else reason,
+    )
+
+
+def typed(columns: list[Column]) -> tuple[str, str]:
+    """The SQL to put before and after a rewritten query, to give it the statement's own names and types."""
+    names = distinct_names([each["name"] for each in columns])
+    items = ", ".join(
+        f"CAST(c{index} AS {each['type']}) AS {quote(names[index])}" for index, each in enumerate(columns)
+    )
+    return f"SELECT {items} FROM (", f") AS result({', '.join(f'c{index}' for index in range(len(columns)))})"

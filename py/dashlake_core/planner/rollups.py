@@ -1,0 +1,58 @@
+"""Answer each grouped SELECT over Spark tables from the smallest rollup that covers it.
+
+SELECT carrier, avg(delay) FROM flights GROUP BY carrier
+-> SELECT d0, sum(m1) / sum(m2) FROM (SELECT carrier AS d0, … FROM flights_by_carrier_day) GROUP BY d0
+"""
+
+from collections.abc import Mapping
+
+from sqlglot import exp
+
+from dashlake_core.aggregates.cover import cover, summary_of
+from dashlake_core.aggregates.summary import Summary, is_summarizable, summarize, table_groups
+from dashlake_core.catalog import Catalog, Rollup
+from dashlake_core.manifest import Dataset
+from dashlake_core.planner import trees
+from dashlake_core.planner.outcome import Declined, Rewritten, Unsupported
+
+
+def route_to_rollups(
+    tree: exp.Expr, catalog: Catalog, datasets: Mapping[str, Dataset]
+) -> Rewritten | Declined:
+    routed, used, misses = tree.copy(), [], []
+    rollups = sorted(catalog["rollups"], key=lambda each: datasets[each["dataset"]]["rows"])
+    for select in trees.selects(routed):
+        for aliases in table_groups(select, catalog["tables"]) if is_summarizable(select) else ():
+            try:
+                split = summarize(select, aliases)
+                rows, rollup = _smallest_cover(split.summary, rollups, f"_r{aliases[0]}")
+            except Unsupported as reason:
+                misses.append(str(reason))
+                continue
+            split.source.replace(trees.subquery(rows, split.source.alias))
+            routed = trees.replace_within(routed, select, split.finish)
+            used.append(f"{rollup['dataset']} ({datasets[rollup['dataset']]['rows']:,} rows)")
+            break
+    if not used:
+        return Declined(misses[0] if misses else "it does not aggregate a Spark table")
+    return Rewritten(
+        routed, "reads " + ", ".join(dict.fromkeys(used)) + (f"; but {misses[0]}" if misses else "")
+    )
+
+
+def _smallest_cover(wanted: Summary, rollups: list[Rollup], alias: str) -> tuple[exp.Select, Rollup]:
+    filters = {trees.key(each) for each in wanted.filters}
+    miss = f"no rollup is kept of {' joined to '.join(wanted.tables)}"
+    for rollup in rollups:
+        if rollup["source"] != wanted.source_sql:
+            continue
+        kept = summary_of(rollup)
+        if extra := [each for each in kept.filters if trees.key(each) not in filters]:
+            miss = f"the nearest rollup has only the rows where {trees.describe_expression(extra[0])}"
+            continue
+        try:
+            source = trees.table(rollup["dataset"], alias)
+            return cover(wanted, kept, source, {trees.key(each) for each in kept.filters}), rollup
+        except Unsupported as reason:
+            miss = f"the nearest rollup cannot serve it: {reason}"
+    raise Unsupported(miss)

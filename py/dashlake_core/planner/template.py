@@ -1,0 +1,30 @@
+"""A planned statement as text with slots. Filling it is a string join."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from dashlake_core.language.sql import to_sql, verbatim
+from dashlake_core.planner import trees
+
+_MARK = "\0"  # the parser refuses it, so no user text can hold one
+
+
+@dataclass(frozen=True)
+class Template:
+    parts: tuple[str, ...]  # text and slot names, in turns
+
+    @staticmethod
+    def of(tree: exp.Expr) -> "Template":
+        def mark(node: exp.Expr) -> exp.Expr | None:
+            return verbatim(f"{_MARK}{node.name}{_MARK}") if isinstance(node, exp.Placeholder) else None
+
+        return Template(tuple(to_sql(trees.substitute(tree, mark), copy=False).split(_MARK)))
+
+    @property
+    def slots(self) -> tuple[str, ...]:
+        return self.parts[1::2]
+
+    def fill(self, literals: Mapping[str, str]) -> str:
+        return "".join([literals[part] if index % 2 else part for index, part in enumerate(self.parts)])

@@ -1,0 +1,1 @@
+"""Runs plans: opens their scans, fills their slots, and keeps what is worth keeping."""

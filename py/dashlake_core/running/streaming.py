@@ -1,0 +1,92 @@
+"""Compute a summary batch by batch: each batch is folded into partial aggregates and dropped."""
+
+import contextlib
+from collections.abc import Awaitable, Callable, Collection, Sequence
+
+from sqlglot import exp
+
+from dashlake_core.aggregates.summary import Summary
+from dashlake_core.cache.slices import count_rows, create_table, drop_tables
+from dashlake_core.language.sql import quote, to_sql
+from dashlake_core.planner import trees
+from dashlake_core.planner.plan import Plan
+from dashlake_core.planner.pushdown import Read
+from dashlake_core.running.question import Question, Trace
+from dashlake_core.running.reads import Reads, filtered
+
+COMPACT_ROWS = 500_000
+Groups = Collection[Sequence[int]]
+# After each batch, with the fraction done and the row groups folded so far. It may put the summary of all
+# other row groups into the table that it is given, and then returns True.
+Relief = Callable[[float, set[tuple[int, int]], str], Awaitable[bool]]
+
+
+def streamed_read(plan: Plan, summary: Summary, reads: Reads, question: Question) -> Read | None:
+    """The largest scan, if the summary of its batches adds up to that of the whole."""
+    largest = max(
+        (read for read in plan.reads if read.lazy), key=lambda read: reads.rows(read, question), default=None
+    )
+    padded = any(not trees.is_inner(join) for join in trees.joins_of(summary.source))
+    if largest is None or (padded and largest is not plan.reads[0]):
+        return None
+    return largest
+
+
+async def stream(
+    summary: Summary,
+    plan: Plan,
+    read: Read,
+    table: str,
+    reads: Reads,
+    question: Question,
+    trace: Trace,
+    relief: Relief | None = None,
+    only: Groups | None = None,
+) -> int:
+    """Makes the engine table `table`, and returns its rows."""
+    engine, request = reads.engine, reads.request(read, question)
+    parts, spare = f"{table}_parts", f"{table}_spare"
+    regroup = to_sql(
+        summary.regroup(exp.Table(this=trees.table(parts).this, alias=trees.table_alias("parts")))
+    )
+    done: set[tuple[int, int]] = set()
+    batches = limit = 0
+
+    async def add(relation: str) -> None:
+        async with reads.open(
+            plan, question, trace, {read.slot: filtered(read, relation, question.arguments.literals)}
+        ) as sql:
+            await engine.execute(
+                f"INSERT INTO {quote(parts)} {sql}" if batches else f"CREATE TABLE {quote(parts)} AS {sql}"
+            )
+
+    try:
+        async with contextlib.aclosing(reads.scanner.batches(request, only)) as scan:
+            async for batch in scan:
+                await add(batch.relation)
+                batches += 1
+                done.update(batch.row_groups)
+                trace.progress(batch.progress)
+                if await count_rows(engine, quote(parts)) > max(limit, COMPACT_ROWS):
+                    limit = 2 * await create_table(engine, spare, regroup)
+                    await engine.execute(
+                        f"DROP TABLE {quote(parts)}; ALTER TABLE {quote(spare)} RENAME TO {quote(parts)}"
+                    )
+                if (
+                    relief
+                    and batch.row_groups
+                    and batch.progress < 1
+                    and await relief(batch.progress, done, spare)
+                ):
+                    await engine.execute(f"INSERT INTO {quote(parts)} SELECT * FROM {quote(spare)}")
+                    break
+        if not batches:
+            # Nothing matched; an empty scan still gives the columns their types.
+            async with reads.scanner.read(
+                type(request)(request.table, request.columns, f"false AND ({request.predicate or 'true'})")
+            ) as empty:
+                await add(f"(SELECT * FROM {empty.relation} LIMIT 0)")
+        trace.note("stream", True, f"folded {batches} batches into partial aggregates")
+        return await create_table(engine, table, regroup)
+    finally:
+        await drop_tables(engine, [parts, spare])

@@ -1,0 +1,314 @@
+"""One open dashboard. A page, the command line and the build all drive it through these methods."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable, Mapping
+from typing import Any
+
+from dashlake_core.catalog import Catalog
+from dashlake_core.charts.chart import expanded_options
+from dashlake_core.errors import DashlakeError
+from dashlake_core.language import syntax
+from dashlake_core.language.editing import replace_with_spec
+from dashlake_core.language.parser import parse_script
+from dashlake_core.language.suggest import did_you_mean
+from dashlake_core.manifest import Manifest
+from dashlake_core.ports import Ports, Source
+from dashlake_core.protocol import (
+    BoardEvent,
+    Diagnostic,
+    Edit,
+    Event,
+    FileUse,
+    FirstPaint,
+    Json,
+    NoticeEvent,
+    Outcome,
+    PlanStep,
+    ResultRef,
+    TableInfo,
+    View,
+    Window,
+    WindowResult,
+)  # fmt: skip
+from dashlake_core.running.question import On, Question, Trace
+from dashlake_core.workflow.board import board_of
+from dashlake_core.workflow.check import check, known_columns
+from dashlake_core.workflow.database import Database
+from dashlake_core.workflow.explain import explain
+from dashlake_core.workflow.first_paint import first_paint
+from dashlake_core.workflow.hosts import hosts_of
+from dashlake_core.workflow.live import Live
+from dashlake_core.workflow.paging import page
+from dashlake_core.workflow.prefetch import prefetch
+from dashlake_core.workflow.program import Node, Program
+from dashlake_core.workflow.shell import parse_query, table_infos, with_statement
+from dashlake_core.workflow.states import States
+
+AD_HOC_FILES = 16
+
+
+class Session:
+    def __init__(
+        self,
+        ports: Ports,
+        emit: Callable[[Event], None],
+        *,
+        base_url: str,
+        manifest: Manifest | None = None,
+        catalog: Catalog | None = None,
+    ) -> None:
+        """`catalog` describes the script's Spark tables where there is no built site."""
+        self._emit = emit
+        self._database = Database(ports, base_url, manifest, catalog)
+        self._states = States(emit, ports.clock)
+        self._database.watch = self._states.running
+        self._database.notify = lambda message: emit(NoticeEvent(type="notice", kind="file", message=message))
+        self._live = Live(self._database, self._states, emit, self._refresh)
+        self._program = Program(parse_script(""))
+        self._given: Mapping[str, Json] = {}
+        self._view = View(page=None, charts={})
+        self._inputs = self._database.inputs(self._program, {})
+        self._calls: set[asyncio.Future[Any]] = set()
+        self._files: dict[str, Node] = {}  # that queries have named, the latest last
+
+    async def set_script(self, text: str) -> list[Diagnostic]:
+        """While the text has a syntax error, the last good script stays."""
+        script = parse_script(text)
+        faults = list(script.errors)
+        if not self._program.nodes or all(each.severity == "warning" for each in faults):
+            faults += self._open(self._compile(script))
+        return [each.diagnostic(text) for each in faults]
+
+    async def set_inputs(self, values: Mapping[str, Json], generation: int = 0) -> None:
+        """`values` is the whole state: an input that it lacks has its default."""
+        self._given, self._live.generation = values, generation
+        self._inputs = self._database.inputs(self._program, values)
+        self._live.retry()
+        self._refresh()
+
+    async def set_view(self, view: View) -> None:
+        self._view = view
+        self._live.update(self._inputs, view)
+
+    async def set_manifest(self, manifest: Manifest) -> None:
+        self._live.jobs.keep_only([])
+        await self._database.executor.slices.clear()
+        self._database.open_site(manifest)
+        self._open(self._compile(self._program.script))
+
+    async def add_file(self, name: str, source: Source) -> None:
+        self._database.locations.added[name] = source
+        self._open(self._compile(self._program.script))
+
+    async def idle(self) -> None:
+        await self._live.jobs.idle()
+
+    async def script(self) -> str:
+        return self._program.script.text
+
+    async def query(self, sql: str, on: On = "auto") -> ResultRef:
+        """The caller releases the result, as with `data` and `window`."""
+        async with self._asking(self._ad_hoc(sql), on) as question:
+            self._database.scanner.clear_file_use()
+            return (await self._database.answer(question)).result
+
+    async def data(self, name: str) -> ResultRef:
+        async with self._asking(self._live.parts(self._chart(name), self._program).rows) as question:
+            return (await self._database.answer(question)).result
+
+    async def window(self, name_or_sql: str, window: Window) -> WindowResult:
+        async with self._asking(self._chart_or_query(name_or_sql)) as question:
+            answer = await page(self._database, question, window, Trace())
+        return WindowResult(result=answer.result, total_rows=answer.total_rows)
+
+    async def release(self, result_id: str) -> None:
+        self._database.results.release(result_id)
+
+    async def explain(self, name_or_sql: str | None = None, on: On = "auto") -> list[PlanStep]:
+        """A chart that is drawn tells how it was; anything else, how it would be answered."""
+        charts = sorted(self._program.charts.values(), key=lambda each: each.index)
+        steps = []
+        for node in (
+            [each for each in charts if each.sql]
+            if name_or_sql is None
+            else [self._chart_or_query(name_or_sql)]
+        ):
+            if (
+                node.statement
+                and on == "auto"
+                and (drawn := self._live.drawn.get(node.name))
+                and not self._live.is_running(node.name)
+            ):
+                steps.append(drawn.answer.trace.step(node.name))
+                continue
+            async with self._asking(node, on, lenient=True) as question:
+                steps.append((await explain(self._database, question)).step(node.name))
+        return steps
+
+    async def prefetch(self, chart_name: str) -> None:
+        drawn = self._live.drawn.get(chart_name)
+        select = drawn.drawing["select"] if drawn and self._program.settings.enabled("prefetch") else None
+
+        async def run() -> None:
+            for name in list(self._live.drawn) if select else ():
+                with contextlib.suppress(DashlakeError):  # the real query will report it
+                    question = await self._database.question(
+                        self._live.parts(self._chart(name), self._program).rows, self._inputs
+                    )
+                    await prefetch(self._database, question, chart_name.lower(), select) if select else None
+
+        self._live.jobs.start(run())
+
+    async def stats(self) -> dict[str, int]:
+        database = self._database
+        traffic = await database.ports.files.traffic()
+        return {
+            "requests": traffic["requests"],
+            "bytes": traffic["bytes"],
+            "queries": database.queries,
+            "serverQueries": database.executor.server.queries,
+            "tasksRun": self._states.tasks_run,
+            "memoryBytes": await database.ports.engine.memory_bytes(),
+        }
+
+    async def tables(self) -> list[TableInfo]:
+        async with self._call():
+            return await table_infos(self._database, self._inputs)
+
+    async def run(self, text: str) -> Outcome:
+        """One statement from the shell. A query is answered; anything else joins the script if it works."""
+        added = with_statement(self._program, text, self._compile)
+        if added is None:
+            return Outcome(result=await self.query(text), kept=False)
+        program, node, shift = added
+        try:
+            async with self._call():
+                message = await self._database.prove(node, self._database.inputs(program, self._given))
+        except DashlakeError as error:
+            raise shift(error) from None
+        outcome = Outcome(message=message, kept=True)
+        if isinstance(node.statement, syntax.Visualize):
+            self._live.always.add(node.name.lower())
+            outcome = Outcome(chart=node.name, kept=True)
+        self._open(program)
+        return outcome
+
+    async def file_use(self) -> list[FileUse]:
+        return self._database.scanner.file_use()
+
+    async def hosts(self, text: str) -> list[str]:
+        return hosts_of(self._compile(parse_script(text)), self._database.locations)
+
+    async def expand(self, chart_name: str) -> Edit:
+        parts = self._live.parts(self._chart(chart_name), self._program)
+        chart = await self._live.drawer.chart(
+            parts, await self._database.bind(parts.rows, self._inputs), self._inputs
+        )
+        return replace_with_spec(self._program.script, parts.statement, expanded_options(chart))
+
+    async def check(self, text: str) -> list[Diagnostic]:
+        program = self._compile(parse_script(text))
+        async with self._call():
+            _, faults = await check(
+                program, self._database.binder, known_columns(self._database, program), self._database
+            )
+        return [each.diagnostic(text) for each in faults]
+
+    async def first_paint(self, page: str | None) -> FirstPaint:
+        async with self._call():
+            return await first_paint(self._database, self._program, page or None)
+
+    async def cancel(self) -> None:
+        for call in self._calls:
+            call.cancel()
+        self._live.cancel(self._program.script.text)
+        await self._database.tasks.stop_running()
+
+    async def reset_engine(self) -> None:
+        self._database.forget_results(lost=True)
+        self._database.executor.slices.forget()
+        self._database.scanner.reset()
+        self._live.forget()
+        self._live.jobs.start(self._database.tasks.undo_all_but([]))
+        self._refresh()
+
+    async def close(self) -> None:
+        self._live.forget()
+        await self._live.jobs.close()
+        await self._database.tasks.undo_all_but([])
+        await self._database.executor.slices.clear()
+        self._database.forget_results()
+
+    def _compile(self, script: syntax.Script) -> Program:
+        return Program(
+            script, {name: source["url"] for name, source in self._database.locations.added.items()}
+        )
+
+    def _open(self, program: Program) -> list[DashlakeError]:
+        board, faults = board_of(program)
+        if program.settings.enabled("task_reuse"):
+            self._live.migrate(self._program, program)
+        else:
+            self._live.forget()
+            self._database.forget_results()
+            self._live.jobs.start(self._database.tasks.undo_all_but([]))
+        self._program, self._inputs = program, self._database.inputs(program, self._given)
+        self._database.use(program)
+        self._emit(BoardEvent(type="board", board=board))
+        self._states.open(program)
+        self._live.retry()
+        self._refresh()
+        return [*(node.error for node in program.nodes if node.error), *faults]
+
+    def _refresh(self) -> None:
+        self._live.update(self._inputs, self._view)
+        self._undo_stale_tasks()
+
+    def _undo_stale_tasks(self) -> None:
+        if self._calls:
+            return  # a query may be reading them; the last call to end comes back here
+        roots = (*self._program.nodes, *self._live.side_nodes(), *self._files.values())
+        nodes = {
+            each
+            for root in roots
+            for each in root.closure()
+            if each.is_file or isinstance(each.statement, syntax.Create | syntax.Write)
+        }
+        self._live.jobs.start(
+            self._database.tasks.undo_all_but({self._database.task_key(each, self._inputs) for each in nodes})
+        )
+
+    @contextlib.asynccontextmanager
+    async def _call(self) -> AsyncIterator[None]:
+        """Work that the caller waits for: `cancel` stops it, and no table is dropped under it."""
+        task = asyncio.current_task()
+        assert task is not None
+        self._calls.add(task)
+        try:
+            yield
+        finally:
+            self._calls.discard(task)
+            self._undo_stale_tasks()
+
+    @contextlib.asynccontextmanager
+    async def _asking(self, node: Node, on: On = "auto", lenient: bool = False) -> AsyncIterator[Question]:
+        async with self._call():
+            yield await self._database.question(node, self._inputs, on, lenient=lenient)
+
+    def _ad_hoc(self, sql: str) -> Node:
+        node = self._program.query(parse_query(sql, self._program))
+        for each in node.closure():
+            if each.file:
+                self._files[each.signature] = self._files.pop(each.signature, each)
+        self._files = dict(list(self._files.items())[-AD_HOC_FILES:])
+        return node
+
+    def _chart(self, name: str) -> Node:
+        if name.lower() not in self._program.charts:
+            raise DashlakeError(f'There is no chart "{name}"', hint=did_you_mean(name, self._program.charts))
+        return self._program.charts[name.lower()]
+
+    def _chart_or_query(self, text: str) -> Node:
+        is_name = text.lower() in self._program.charts or text.isidentifier()
+        return self._live.parts(self._chart(text), self._program).rows if is_name else self._ad_hoc(text)

@@ -1,0 +1,92 @@
+"""The query behind `choices = table.column`, narrowed by the other inputs that filter that table."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from sqlglot import exp
+
+from dashlake_core.errors import DashlakeError, EngineLost
+from dashlake_core.language import syntax
+from dashlake_core.language.options import Expression, Identifier
+from dashlake_core.planner import trees
+from dashlake_core.planner.binder import Bound, is_local, parameters_of
+from dashlake_core.planner.pushdown import own_conditions
+from dashlake_core.workflow.program import Node, Program
+
+Bind = Callable[[Node], Awaitable[Bound]]
+
+
+def choices_node(declared: syntax.Declare, program: Program) -> Node | None:
+    """None unless the choices come from a table."""
+    value, sql = declared.options.get("choices"), None
+    if isinstance(value, Identifier | Expression):
+        sql = declared.options.sql("choices")
+    if sql is None:
+        return None
+    column = sql.tree.copy()
+    if not (isinstance(column, exp.Column) and column.table):
+        raise declared.options.fault("choices", "an array, or table.column")
+    present = exp.Not(this=exp.Is(this=column.copy(), expression=exp.Null()))
+    select = trees.select_from([column], exp.Table(this=column.args["table"].copy()), [present]).distinct()
+    select.set("order", exp.Order(expressions=[exp.Ordered(this=exp.Literal.number(1))]))
+    return program.query(syntax.Sql(sql.text, sql.span, select), declared.name.text)
+
+
+def narrowing_charts(declared: syntax.Declare, node: Node, program: Program) -> list[Node]:
+    """The statements in which another input may filter the table of these choices."""
+    tables = {each for each in node.closure() if each is not node}
+    readers = (
+        each
+        for each in program.nodes
+        if isinstance(each.statement, syntax.Visualize) or getattr(each.statement, "kind", None) == "TABLE"
+    )
+    return [
+        each
+        for each in readers
+        if _narrowing_inputs(declared, each, program)
+        and tables & set(each.closure()[:-1])
+        and not is_local(each)
+    ]
+
+
+def _narrowing_inputs(declared: syntax.Declare, reader: Node, program: Program) -> set[str]:
+    others = reader.inputs & program.inputs.keys() - {declared.name.key}
+    return {name for name in others if program.inputs[name].type not in ("SELECTION", "FILE")}
+
+
+def choices_inputs(declared: syntax.Declare, node: Node, program: Program) -> set[str]:
+    charts = narrowing_charts(declared, node, program)
+    return set(node.inputs).union(*(_narrowing_inputs(declared, each, program) for each in charts)) - {
+        declared.name.key
+    }
+
+
+async def bind_choices(declared: syntax.Declare, node: Node, program: Program, bind: Bind) -> Bound:
+    bound = await bind(node)
+    source = trees.sources(bound.tree)[0] if isinstance(bound.tree, exp.Select) and not bound.opaque else None
+    if not isinstance(source, exp.Table) or not isinstance(bound.tree, exp.Select):
+        return bound
+    tests: dict[frozenset[str], list[exp.Expr]] = {}
+    for chart in narrowing_charts(declared, node, program):
+        try:
+            other = await bind(chart)
+        except EngineLost:
+            raise
+        except DashlakeError:
+            continue
+        found: dict[frozenset[str], list[exp.Expr]] = {}
+        for table in trees.named_tables(other.tree) if not other.opaque else ():
+            for test in own_conditions(table) if table.name == source.name else ():
+                names = frozenset(each.name.partition(":")[0] for each in test.find_all(exp.Placeholder))
+                if names and names <= _narrowing_inputs(declared, chart, program):
+                    found.setdefault(names, []).append(
+                        trees.rename_aliases(test, {table.alias: source.alias})
+                    )
+            tests, found = found | tests, {}  # the first use of an input decides
+    if not tests:
+        return bound
+    tree, added = bound.tree.copy(), [test for each in tests.values() for test in each]
+    trees.set_where(tree, trees.where_of(tree) + added)
+    identity = trees.digest(bound.id, [trees.key(each) for each in added])
+    parameters = dict.fromkeys((*bound.parameters, *parameters_of(tree, [], program)))
+    return replace(bound, id=identity, key=(bound.key, identity), tree=tree, parameters=tuple(parameters))

@@ -1,0 +1,299 @@
+"""A script's tables and queries over one site: bind, load what is needed, and answer."""
+
+import contextlib
+import datetime
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Hashable, Mapping
+from dataclasses import replace
+from functools import partial
+
+from dashlake_core.cache.recent import Recent
+from dashlake_core.cache.results import Answer, Results
+from dashlake_core.cache.slices import Slice, count_rows, create_table
+from dashlake_core.catalog import Catalog
+from dashlake_core.errors import DashlakeError
+from dashlake_core.language import syntax
+from dashlake_core.language.settings import Settings
+from dashlake_core.language.sql import call_name, quote
+from dashlake_core.manifest import Manifest
+from dashlake_core.planner import trees
+from dashlake_core.planner.binder import Binder, Bound, kind_of, relation_id
+from dashlake_core.ports import Ports
+from dashlake_core.protocol import Column, Json
+from dashlake_core.running.executor import Executor
+from dashlake_core.running.pieces import adopt
+from dashlake_core.running.question import On, Question, Table, Trace
+from dashlake_core.scan.request import ScanRequest
+from dashlake_core.scan.scanner import Scanner
+from dashlake_core.scan.tasks import together
+from dashlake_core.workflow.failure import blame
+from dashlake_core.workflow.files import Locations, load_file, sources_of
+from dashlake_core.workflow.inputs import Inputs
+from dashlake_core.workflow.program import AD_HOC, Node, Program
+from dashlake_core.workflow.tasks import Tasks
+
+TaskWatcher = Callable[[Node], contextlib.AbstractContextManager[None]]
+
+
+def empty_catalog() -> Catalog:
+    return Catalog(tables={}, rollups=[], answers=[])
+
+
+class Database:
+    def __init__(
+        self, ports: Ports, base_url: str, manifest: Manifest | None = None, catalog: Catalog | None = None
+    ) -> None:
+        self.ports = ports
+        self.scanner = Scanner(ports, Settings())
+        self.locations = Locations(base_url)
+        self.tasks = Tasks(ports.engine, self.scanner)
+        self.results = Results(ports.engine, ports.clock)
+        self.queries = 0
+        self.watch: TaskWatcher = lambda node: contextlib.nullcontext()
+        self.notify: Callable[[str], None] = lambda message: None
+        self.now = datetime.datetime.fromtimestamp(ports.clock.now(), datetime.UTC)
+        self._consumers: Mapping[str, int] = {}
+        self._small: Recent[Hashable, list[list[Json]]] = Recent(256)
+        self.open_site(manifest, catalog)
+
+    def open_site(self, manifest: Manifest | None, catalog: Catalog | None = None) -> None:
+        self.manifest = manifest
+        self.catalog = catalog or (manifest["catalog"] if manifest else empty_catalog())
+        datasets = manifest["datasets"] if manifest else {}
+        self.locations.copied = manifest["files"] if manifest else None
+        for name, dataset in datasets.items():
+            self.scanner.add_dataset(name, dataset, self.locations.base_url, datasets)
+        self.binder = Binder(self.catalog, self.ports.engine)
+        self.executor = Executor(
+            self.ports, self.scanner, self.catalog, datasets, manifest["version"] if manifest else ""
+        )
+        self.forget_results()
+        self._set_budgets()
+
+    def forget_results(self, *, lost: bool = False) -> None:
+        self.results.clear(lost=lost)
+        self._small = Recent(256)
+
+    def use(self, program: Program) -> None:
+        self.scanner.settings = program.settings
+        readers = [
+            node
+            for node in program.nodes
+            if isinstance(node.statement, syntax.Visualize | syntax.Write)
+            or (node.sql and kind_of(node, self.catalog) == "table")
+        ]
+        read = (relation_id(each, self.catalog) for node in readers for each in self._read_by(node))
+        self._consumers = Counter(
+            self.catalog["tables"][name].get("dataset", name) if name in self.catalog["tables"] else name
+            for name in read
+        )
+        self._set_budgets()
+
+    def _set_budgets(self) -> None:
+        self.results.max_bytes = self.scanner.settings.memory_budget // 8
+        self.executor.slices.max_bytes = self.scanner.settings.memory_budget // 4
+
+    def inputs(self, program: Program, given: Mapping[str, Json]) -> Inputs:
+        built = datetime.datetime.fromisoformat(self.manifest["built_at"]) if self.manifest else self.now
+        return Inputs(
+            program,
+            {name.lower(): value for name, value in given.items()},
+            self.now,
+            built,
+            self.catalog.get("zone"),
+            self.value,
+        )
+
+    async def bind(self, node: Node, inputs: Inputs) -> Bound:
+        columns = partial(self._file_columns, inputs)
+        files = [each for each in node.closure() if each.is_file and not each.error]
+        if len(files) > 1:
+            await together(map(columns, files))
+        return await self.binder.bind(node, inputs.program, columns)
+
+    async def check_selection(self, chart: Node, inputs: Inputs) -> None:
+        await self.binder.clause(chart, inputs.program, partial(self._file_columns, inputs))
+
+    async def _file_columns(self, inputs: Inputs, file: Node) -> list[Column]:
+        return (await self.table(file, inputs)).columns
+
+    async def question(
+        self, node: Node, inputs: Inputs, on: On = "auto", bound: Bound | None = None, lenient: bool = False
+    ) -> Question:
+        """`lenient` lets required inputs be unset."""
+        bound = bound or await self.bind(node, inputs)
+        read = [each for each in self._read_by(node) if kind_of(each, self.catalog) != "spark"]
+        tables = (
+            await together(self.table(each, inputs) for each in read)
+            if len(read) > 1
+            else [await self.table(each, inputs) for each in read]
+        )
+        names = {each.input for each in bound.parameters} & inputs.program.inputs.keys()
+        values = await inputs.values(names | (node.inputs - inputs.program.inputs.keys()), lenient)
+        by_id = {relation_id(each, self.catalog): table for each, table in zip(read, tables, strict=True)}
+        asked = self._run_on(node, bound) if on == "auto" else on
+        return Question(
+            bound, values, by_id, asked, node.name == AD_HOC and node.statement is None, self._consumers
+        )
+
+    def _read_by(self, node: Node) -> list[Node]:
+        """The tables under a statement's views."""
+        found: dict[str, Node] = {}
+        for each in (*node.tables.values(), *node.macros.values()):
+            inner = self._read_by(each) if kind_of(each, self.catalog) == "inlined" else [each]
+            found |= {table.signature: table for table in inner}
+        return list(found.values())
+
+    def _run_on(self, node: Node, bound: Bound) -> On:
+        if not any(each.kind == "spark" for each in bound.relations.values()):
+            return "auto"
+        inlined = (
+            each
+            for each in reversed(node.closure())
+            if each is node or kind_of(each, self.catalog) == "inlined"
+        )
+        wishes = [
+            each.statement.options.choice("run_on", ("auto", "client", "spark"), "auto")
+            for each in inlined
+            if each.statement
+        ]
+        wish = next((each for each in wishes if each != "auto"), "auto")
+        return "client" if wish == "client" else "spark" if wish == "spark" else "auto"
+
+    def task_key(self, node: Node, inputs: Inputs, without_chart: str | None = None) -> Hashable:
+        closure = node.closure()
+        paths = [
+            each.imported.options.get("path") or each.imported.options.get("url")
+            for each in closure
+            if each.is_file and each.imported
+        ]
+        copied = self.locations.copied or {}
+        files = [
+            (self.locations.added.get(path), copied.get(path)) for path in paths if isinstance(path, str)
+        ]
+        site = (
+            self.manifest["version"]
+            if self.manifest and any(each.is_spark_source for each in closure)
+            else None
+        )
+        return node.signature, inputs.key(node.inputs, without_chart), repr(files), site
+
+    async def table(self, node: Node, inputs: Inputs) -> Table:
+        return await self.tasks.table(self.task_key(node, inputs), partial(self._make, node, inputs))
+
+    async def _make(self, node: Node, inputs: Inputs, name: str) -> Table:
+        with blame(node):
+            if node.error:
+                raise node.error
+            if node.is_file:
+                sources = await sources_of(node, inputs, self.locations)
+                with self.watch(node):
+                    return await load_file(node, sources, name, self.ports, self.scanner, self.notify)
+            question = await self.question(node, inputs)
+            columns = question.bound.columns or []
+            with self.watch(node):
+                self.queries += 1
+                if isinstance(node.statement, syntax.Write):
+                    return Table(name, columns, await self._write(node, question, name))
+                async with self.executor.open(question, Trace()) as sql:
+                    return Table(name, columns, await create_table(self.ports.engine, name, sql))
+
+    async def _write(self, node: Node, question: Question, name: str) -> int:
+        """A write changes a copy, so the version before it stays for the statements above."""
+        before = question.tables[relation_id(node.tables[node.name.lower()], self.catalog)]
+        if before.lazy:
+            async with self.scanner.read(
+                ScanRequest(before.name, tuple(each["name"] for each in before.columns))
+            ) as scan:
+                await create_table(
+                    self.ports.engine,
+                    name,
+                    f"SELECT {', '.join(quote(each['name']) for each in before.columns)} FROM {scan.relation}",
+                )
+        else:
+            await create_table(self.ports.engine, name, f"SELECT * FROM {quote(before.name)}")
+        async with self.executor.open(replace(question, target=quote(name)), Trace()) as sql:
+            await self.ports.engine.execute(sql)
+        return await count_rows(self.ports.engine, quote(name))
+
+    async def prove(self, node: Node, inputs: Inputs) -> str:
+        """Runs what a new statement defines, and says what it made."""
+        if node.error:
+            raise node.error
+        if node.is_file or (node.sql and kind_of(node, self.catalog) == "table"):
+            return f"{node.name} has {(await self.table(node, inputs)).rows:,} rows"
+        if node.is_spark_source:
+            raise DashlakeError("Only a build can read Spark", node.span)
+        if node.sql and not isinstance(node.statement, syntax.Macro):
+            await self.bind(node, inputs)
+        return "Done"
+
+    def cache_key(self, question: Question, *view: Hashable) -> Hashable | None:
+        """None where the answer must not be reused."""
+        foreign = self.ports.engine.functions()
+        calls = (
+            (call_name(each) for each in question.bound.tree.walk())
+            if foreign or question.bound.opaque
+            else ()
+        )
+        if not self.scanner.settings.enabled("cache") or any(
+            name in trees.VOLATILE or name in foreign for name in calls
+        ):
+            return None
+        return question.key, self.scanner.settings.disabled, view
+
+    async def answer(self, question: Question, trace: Trace | None = None) -> Answer:
+        """The whole result. The caller releases it."""
+        return await self.results.take(
+            self.cache_key(question), lambda: self.hold(question, trace or Trace())
+        )
+
+    async def hold(self, question: Question, trace: Trace) -> Answer:
+        self.queries += 1
+        trace.note(
+            "cache",
+            False,
+            "it was not asked before" if self.scanner.settings.enabled("cache") else "switched off",
+        )
+        async with self.executor.open(question, trace) as sql:
+            result = await self.ports.engine.hold(sql, question.bound.columns or [])
+        return Answer(result, result["rows"], trace)
+
+    async def rows(self, question: Question, around: str = "{}") -> list[list[Json]]:
+        """A small result, for the core itself. `around` is a query with `{}` for the question's own."""
+        key = self.cache_key(question, around)
+        if key is None or (rows := self._small.get(key)) is None:
+            self.queries += 1
+            async with self.executor.open(question, Trace()) as sql:
+                before, _, after = around.rpartition("{}")
+                rows = self._small.put(key, (await self.ports.engine.rows(before + sql + after))["rows"])
+        return rows
+
+    async def value(self, node: Node, inputs: Inputs) -> Json:
+        with blame(node):
+            rows = await self.rows(await self.question(node, inputs), "SELECT * FROM ({}) LIMIT 2")
+            if len(rows) > 1:
+                raise DashlakeError("This must give one value, not several rows")
+        return rows[0][0] if rows else None
+
+    @contextlib.asynccontextmanager
+    async def stored(self, question: Question, trace: Trace) -> AsyncIterator[tuple[str, int]]:
+        """The whole result as an engine table, with its row count: for paging and for AM4."""
+        own = Trace(progress=trace.progress)
+
+        async def fill(name: str) -> tuple[int, int]:
+            self.queries += 1
+            async with self.executor.open(question, own) as sql:
+                return await create_table(self.ports.engine, name, sql), len(question.bound.columns or ())
+
+        async with self.executor.slices.read(
+            Slice(("result", question.key, self.scanner.settings.disabled), fill, own)
+        ) as kept:
+            adopt(trace, kept.trace)
+            trace.reason, trace.sql, trace.estimates, trace.suppressed = (
+                kept.trace.reason,
+                kept.trace.sql,
+                kept.trace.estimates,
+                kept.trace.suppressed,
+            )
+            yield quote(kept.table or ""), kept.rows

@@ -1,0 +1,73 @@
+"""How a question would be answered, without computing the answer."""
+
+from dashlake_core.errors import NotPublished
+from dashlake_core.planner.plan import Plan, typed
+from dashlake_core.running.pieces import kept_slice
+from dashlake_core.running.question import Question, Trace
+from dashlake_core.workflow.database import Database
+
+
+async def explain(database: Database, question: Question) -> Trace:
+    executor, settings, trace = database.executor, database.scanner.settings, Trace()
+    prepared = executor.prepare(question)
+    route = await executor.route(question, prepared, trace)
+    literals = question.arguments.literals
+    key = database.cache_key(question)
+    cached = key is not None and database.results.peek(key) is not None
+    trace.note(
+        "cache",
+        cached,
+        "the same question was answered before"
+        if cached
+        else "it was not asked before"
+        if settings.enabled("cache")
+        else "switched off",
+    )
+    if route.split:
+        kept = all(kept_slice(piece, question, executor.slices, settings) for piece in route.split.pieces)
+        trace.note(
+            "derive",
+            kept,
+            "an earlier result has all that it needs"
+            if kept
+            else "nothing broader is kept"
+            if settings.enabled("derive")
+            else "switched off",
+        )
+        cached |= kept
+    if route.how == "spark" and route.split:
+        trace.sql = ";\n".join(piece.template.fill(literals) for piece in route.split.pieces)
+        for piece in route.split.pieces if database.ports.cluster else ():
+            if refusal := await executor.server.refusal(piece.tree, question):
+                trace.note("spark_dialect", False, f"DuckDB finishes it, because {refusal}")
+                trace.reason += f"; DuckDB finishes it, because {refusal}"
+    elif (plan := route.plan or prepared.local) and not isinstance(plan, NotPublished):
+        await _explain_plan(database, question, plan, trace)
+    if cached:
+        trace.source = "cache"
+    return trace
+
+
+async def _explain_plan(database: Database, question: Question, plan: Plan, trace: Trace) -> None:
+    reads = database.executor.reads
+    trace.add(*plan.rewrites)
+    slots = dict(question.arguments.literals)
+    for read in plan.reads:
+        where = f" WHERE {read.predicate.fill(slots)}" if read.predicate else ""
+        name = read.relation.partition("@")[0]
+        slots |= {read.slot: f"(FROM {name}{where})" if where else name, read.left_out: "0"}
+        trace.files += (
+            [part["path"] for part in reads.datasets[read.relation]["parts"]]
+            if read.relation in reads.datasets
+            else []
+        )
+    for estimate in await reads.estimates(plan, question):
+        trace.add(*estimate.rewrites)
+        if not estimate.fits:
+            on = database.scanner.settings.enabled("stream")
+            trace.note("stream", on, "its rows do not fit the memory budget" if on else "switched off")
+    if trace.source == "rows" and len(plan.reads) == 1:
+        applied = {name for name, each in trace.rewrites.items() if each["applied"]}
+        trace.source = "domain" if "domain" in applied else "metadata" if "metadata" in applied else "rows"
+    before, after = typed(question.bound.columns) if question.bound.columns else ("", "")
+    trace.sql = before + plan.template.fill(slots) + after

@@ -1,0 +1,188 @@
+"""The value of each input at one moment: as the page gave it, or its default."""
+
+import datetime
+import json
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+from dashlake_core.catalog import Zone
+from dashlake_core.errors import DashlakeError
+from dashlake_core.language import syntax
+from dashlake_core.language.inputs import computed_options, input_card
+from dashlake_core.language.values import element_type, is_timestamp, literal
+from dashlake_core.planner.parameters import NOW, TODAY
+from dashlake_core.planner.zones import wall_clock
+from dashlake_core.protocol import Json
+from dashlake_core.workflow.presets import resolve_preset
+from dashlake_core.workflow.program import Node, Program
+
+Evaluate = Callable[[Node, "Inputs"], Awaitable[Json]]
+
+
+class Unset(DashlakeError):
+    """A statement waits for an input that has no value yet."""
+
+
+@dataclass(frozen=True)
+class Inputs:
+    program: Program
+    given: Mapping[str, Json]  # by name in lower case
+    now: datetime.datetime  # fixed for a visit
+    built: datetime.datetime  # relative dates count from this day
+    zone: Zone | None
+    evaluate: Evaluate
+    _resolving: frozenset[str] = frozenset()
+    _resolved: dict[str, Json] = field(default_factory=dict, compare=False)
+
+    def key(self, names: Iterable[str], without_chart: str | None = None) -> str:
+        """Changes when the value of one of these inputs may have, without computing any default."""
+        parts = []
+        for name in sorted(names):
+            declared = self.program.inputs.get(name)
+            value = self.given.get(name)
+            if declared and declared.type == "SELECTION":
+                clauses = _clauses(value) if isinstance(value, dict) else {}
+                writers = [
+                    (each.name.lower(), each.signature, each.statement and each.statement.fingerprint)
+                    for each in self.program.selectors(name)
+                ]
+                parts.append(
+                    [
+                        (each, clauses[each[0]])
+                        for each in writers
+                        if each[0] in clauses and each[0] != without_chart
+                    ]
+                )
+            elif declared:
+                known = declared.options.only("default", "anchor", "required").plain()
+                parts.append(
+                    [
+                        name in self.given,
+                        value,
+                        known if name not in self.given or isinstance(value, str | None) else None,
+                    ]
+                )
+        return json.dumps(parts, sort_keys=True, default=str)
+
+    def without(self, names: Iterable[str]) -> "Inputs":
+        return self.changed(dict.fromkeys(names))
+
+    def changed(self, values: Mapping[str, Json]) -> "Inputs":
+        return replace(self, given={**self.given, **values}, _resolved={})
+
+    async def values(self, names: Iterable[str], lenient: bool = False) -> dict[str, Json]:
+        values: dict[str, Json] = {}
+        for name in names:
+            if name == NOW:
+                values |= {
+                    NOW: self.now.isoformat(),
+                    TODAY: wall_clock(self.now, self.zone).date().isoformat(),
+                }
+                continue
+            declared = self.program.inputs[name]
+            if (
+                (value := await self.value(declared)) is None
+                and not lenient
+                and declared.options.get("required") is True
+            ):
+                raise Unset(f"Waiting for a value of {declared.name.text}", declared.name.span)
+            values[name] = value
+        return values
+
+    async def value(self, declared: syntax.Declare) -> Json:
+        name = declared.name.key
+        if name not in self._resolved:
+            try:
+                self._resolved[name] = await self._value(declared)
+            except DashlakeError as error:
+                if error.span is None:
+                    raise DashlakeError(
+                        f"{declared.name.text}: {error.message}", declared.name.span, error.hint
+                    ) from None
+                raise
+        return self._resolved[name]
+
+    async def _value(self, declared: syntax.Declare) -> Json:
+        value = (
+            self.given[declared.name.key] if declared.name.key in self.given else await self.default(declared)
+        )
+        if _is_preset(declared, value):
+            first, last = resolve_preset(value, await self.anchor(declared))
+            value = [first, last if declared.type == "DATE[2]" else f"{last}T23:59:59.999999"]
+        return self._checked(declared, value)
+
+    def problem(self, declared: syntax.Declare) -> str | None:
+        """What is wrong with the value that the page gave."""
+        value = self.given.get(declared.name.key)
+        try:
+            if _is_preset(declared, value):
+                resolve_preset(str(value), self.built.date())
+            else:
+                self._checked(declared, value)
+        except DashlakeError as error:
+            return error.message
+        return None
+
+    def _checked(self, declared: syntax.Declare, value: Json) -> Json:
+        if value is None:
+            return None
+        if declared.type == "SELECTION":
+            return self._selection(declared.name.key, value)
+        if declared.type == "FILE":
+            if not (isinstance(value, dict) and isinstance(value.get("url"), str)):
+                raise DashlakeError("Expected a file")
+            return value["url"]
+        literal(value, declared.type)
+        return value
+
+    def _selection(self, name: str, value: Json) -> Json:
+        writers = {each.name.lower() for each in self.program.selectors(name)}
+        if not isinstance(value, dict):
+            raise DashlakeError("Expected {chart: {range: [low, high]}} or {chart: {values: [...]}}")
+        if unknown := sorted(_clauses(value).keys() - writers):
+            raise DashlakeError(f'No chart "{unknown[0]}" selects into it')
+        return _clauses(value)
+
+    async def default(self, declared: syntax.Declare) -> Json:
+        if "default" in computed_options(declared):
+            return await self.option(declared, "default")
+        return input_card(declared, None)["default"]
+
+    async def anchor(self, declared: syntax.Declare) -> datetime.date:
+        if "anchor" not in declared.options:
+            return wall_clock(self.built, self.zone).date()
+        day = await self.option(declared, "anchor")
+        try:
+            return datetime.date.fromisoformat(str(day)[:10])
+        except ValueError:
+            raise DashlakeError(
+                f"The anchor is {day}, not a date", declared.options.span_of("anchor")
+            ) from None
+
+    async def option(self, declared: syntax.Declare, key: str) -> Json:
+        if declared.name.key in self._resolving:
+            raise DashlakeError(
+                f'The input "{declared.name.text}" depends on itself', declared.options.span_of(key)
+            )
+        node = option_node(self.program, declared, key)
+        return await self.evaluate(node, replace(self, _resolving=self._resolving | {declared.name.key}))
+
+
+def option_node(program: Program, statement: syntax.Statement, key: str) -> Node:
+    sql = statement.options.sql(key)
+    assert sql is not None
+    return program.expression(sql, len(program.nodes))
+
+
+def _clauses(value: dict[str, Json]) -> dict[str, Json]:
+    return {chart.lower(): clause for chart, clause in value.items() if clause is not None}
+
+
+def _is_preset(declared: syntax.Declare, value: Json) -> bool:
+    pair = element_type(declared.type)
+    return (
+        isinstance(value, str)
+        and pair is not None
+        and pair[1] == 2
+        and (pair[0] == "DATE" or is_timestamp(pair[0]))
+    )

@@ -1,0 +1,153 @@
+"""The rows of a table that are in view. A plain scan is never read whole; anything else is stored once."""
+
+from dataclasses import replace
+
+from sqlglot import exp
+
+from dashlake_core.aggregates.calls import is_plain
+from dashlake_core.cache.results import Answer
+from dashlake_core.cache.slices import count_rows
+from dashlake_core.errors import DashlakeError, NotPublished
+from dashlake_core.language.sql import column, to_sql, verbatim
+from dashlake_core.language.values import text_literal
+from dashlake_core.planner import trees
+from dashlake_core.planner.scope import distinct_names
+from dashlake_core.protocol import Column, Window
+from dashlake_core.running.question import Question, Trace
+from dashlake_core.workflow.database import Database
+
+MAX_WINDOW = 10_000
+SORTED_IN_MEMORY = 500_000
+
+
+async def page(database: Database, question: Question, window: Window, trace: Trace) -> Answer:
+    """The caller releases the result."""
+    width = len(question.bound.columns or ())
+    sort = [(each["column"], each["descending"]) for each in window.get("sort", ())]
+    offset, limit, search = int(window["offset"]), int(window["limit"]), window.get("search") or ""
+    if offset < 0 or not 0 <= limit <= MAX_WINDOW or not all(0 <= index < width for index, _ in sort):
+        raise DashlakeError(f"A window has up to {MAX_WINDOW:,} rows, and sorts by the table's own columns")
+    read = _from_scan if _is_lazy(database, question, bool(sort or search)) else _from_table
+    key = database.cache_key(question, offset, limit, tuple(sort), search)
+    return await database.results.take(
+        key, lambda: read(database, question, offset, limit, sort, search, trace)
+    )
+
+
+def _is_lazy(database: Database, question: Question, reordered: bool) -> bool:
+    tree = question.bound.tree
+    if (
+        question.bound.opaque
+        or question.on == "spark"
+        or not is_plain(tree)
+        or tree.args.get("limit")
+        or tree.args.get("offset")
+    ):
+        return False
+    plan = database.executor.prepare(question).local
+    if (
+        isinstance(plan, NotPublished)
+        or len(trees.selects(tree)) > 1
+        or len(plan.reads) != 1
+        or not plan.reads[0].lazy
+    ):
+        return False
+    return (
+        not (reordered or tree.args.get("order"))
+        or database.executor.reads.rows(plan.reads[0], question) > SORTED_IN_MEMORY
+    )
+
+
+async def _from_scan(
+    database: Database,
+    question: Question,
+    offset: int,
+    limit: int,
+    sort: list[tuple[int, bool]],
+    search: str,
+    trace: Trace,
+) -> Answer:
+    select = question.bound.tree.copy()
+    assert isinstance(select, exp.Select)
+    values = [item.this for item in select.expressions]
+    trees.set_where(select, trees.where_of(select) + _matching(values, search))
+    counting = trees.select_from(
+        [trees.named(trees.formula("count(*)"), "n")],
+        trees.sources(select)[0].copy(),
+        [each.copy() for each in trees.where_of(select)],
+    )
+    order = (
+        _entries(values, sort) + [each.copy() for each in select.args["order"].expressions]
+        if select.args.get("order")
+        else _entries(values, sort)
+    )
+    # Equal keys are ordered by every column, so that no row shows on two pages.
+    select.set(
+        "order",
+        exp.Order(expressions=order + _entries(values, [(index, False) for index in range(len(values))]))
+        if order
+        else None,
+    )
+    answer = await database.hold(
+        _variant(question, select.limit(limit).offset(offset), question.bound.columns), trace
+    )
+    try:
+        total = (await database.rows(_variant(question, counting, [Column(name="n", type="BIGINT")])))[0][0]
+    except BaseException:
+        database.ports.engine.release(answer.result["id"])
+        raise
+    return replace(answer, total_rows=int(total))
+
+
+def _variant(question: Question, tree: exp.Expr, columns: list[Column] | None) -> Question:
+    identity = trees.digest(trees.key(tree))
+    bound = replace(
+        question.bound, id=identity, key=(question.bound.key, identity), tree=tree, columns=columns
+    )
+    return replace(question, bound=bound, on="client", ad_hoc=True)
+
+
+async def _from_table(
+    database: Database,
+    question: Question,
+    offset: int,
+    limit: int,
+    sort: list[tuple[int, bool]],
+    search: str,
+    trace: Trace,
+) -> Answer:
+    columns = question.bound.columns or []
+    values: list[exp.Expr] = [column(name) for name in distinct_names([each["name"] for each in columns])]
+    async with database.stored(question, trace) as (table, total):
+        rows = f"{table} WHERE {to_sql(trees.all_of(_matching(values, search)))}" if search else table
+        total = await count_rows(database.ports.engine, rows) if search else total
+        numbered = f"(SELECT *, row_number() OVER () AS __row FROM {rows})"
+        order = ", ".join(map(to_sql, _entries(values, sort)))
+        query = (
+            f"SELECT * EXCLUDE (__row) FROM {numbered} ORDER BY {order}, __row"
+            if sort
+            else f"SELECT * FROM {rows}"
+        )
+        return Answer(
+            await database.ports.engine.hold(f"{query} LIMIT {limit} OFFSET {offset}", columns), total, trace
+        )
+
+
+def _entries(values: list[exp.Expr], sort: list[tuple[int, bool]]) -> list[exp.Expr]:
+    return [
+        exp.Ordered(this=trees.constant(values[index].copy()), desc=descending or None)
+        for index, descending in sort
+    ]
+
+
+def _matching(values: list[exp.Expr], search: str) -> list[exp.Expr]:
+    test = "contains(lower(CAST($value AS VARCHAR)), lower($text))"
+    return (
+        [
+            trees.any_of(
+                trees.formula(test, value=each, text=verbatim(text_literal(search))) for each in values
+            )
+        ]
+        if search
+        else []
+    )

@@ -1,0 +1,111 @@
+"""Text typed outside the script: queries, and statements that the shell adds."""
+
+import re
+from collections.abc import Callable
+
+from dashlake_core.errors import DashlakeError, EngineLost, Span
+from dashlake_core.language import syntax
+from dashlake_core.language.parser import parse_script
+from dashlake_core.language.sql import parse_sql
+from dashlake_core.language.values import text_literal
+from dashlake_core.planner.binder import kind_of, spark_name
+from dashlake_core.protocol import Column, TableInfo
+from dashlake_core.workflow.check import known_columns
+from dashlake_core.workflow.database import Database
+from dashlake_core.workflow.inputs import Inputs
+from dashlake_core.workflow.program import Node, Program
+
+_NOTES = {"aggregates": "aggregates only", "rows": "rows", "nothing": "on the server only"}
+
+
+def _one_statement(text: str) -> syntax.Statement:
+    script = parse_script(text)
+    if fault := next((each for each in script.errors if each.severity == "error"), None):
+        raise fault
+    if len(script.statements) != 1:
+        raise DashlakeError(
+            "Expected one statement", script.statements[1].span if script.statements else None
+        )
+    return script.statements[0]
+
+
+def parse_query(text: str, program: Program) -> syntax.Sql:
+    if re.fullmatch(r"\s*show\s+(all\s+)?tables\s*;?\s*", text, re.IGNORECASE):
+        names = ", ".join(
+            text_literal(name)
+            for name in sorted([*(each.name for each in program.latest_tables()), *program.files])
+        )
+        listing = f"SELECT unnest(CAST([{names}] AS VARCHAR[])) AS name"
+        return syntax.Sql(listing, Span(0, len(text)), parse_sql(listing))
+    statement = _one_statement(text)
+    if not isinstance(statement, syntax.Query):
+        raise DashlakeError("Expected a query: SELECT, DESCRIBE or SUMMARIZE", statement.span)
+    return statement.query
+
+
+def with_statement(
+    program: Program, text: str, compile_script: Callable[[syntax.Script], Program]
+) -> tuple[Program, Node, Callable[[DashlakeError], DashlakeError]] | None:
+    """The script with one more statement, that statement, and how to place a fault in `text`. None for a query."""
+    statement = _one_statement(text)
+    if isinstance(statement, syntax.Query):
+        return None
+    old = program.script.text.rstrip()
+    is_ended = not program.nodes or ";" in old[program.nodes[-1].span.end :]
+    before = (old if is_ended else f"{old}\n;") + ("\n\n" if old else "")
+    longer = compile_script(parse_script(f"{before}{text[: statement.span.end]};\n"))
+
+    def shift(error: DashlakeError) -> DashlakeError:
+        inside = error.span is not None and error.span.start >= len(before)
+        span = (
+            Span(error.span.start - len(before), error.span.end - len(before))
+            if inside and error.span
+            else statement.span
+        )
+        return DashlakeError(error.message, span, error.hint)
+
+    return longer, longer.nodes[-1], shift
+
+
+async def table_infos(database: Database, inputs: Inputs) -> list[TableInfo]:
+    """Nothing is fetched from another host for this, so such a table may have no columns yet."""
+    program, infos = inputs.program, []
+    beside = known_columns(database, program)
+
+    async def files(node: Node) -> list[Column] | None:
+        loaded = database.tasks.peek(database.task_key(node, inputs))
+        return loaded.columns if loaded else await beside(node)
+
+    added = [
+        program.query(parse_query(f"FROM {text_literal(name)}", program)).closure()[0]
+        for name in program.files
+    ]
+    for node in [*program.latest_tables(), *added]:
+        kind = kind_of(node, database.catalog)
+        try:
+            columns = (
+                (await database.table(node, inputs)).columns
+                if node in added
+                else (await database.binder.definition(node, program, files)).columns
+            )
+            note = (
+                _NOTES[database.catalog["tables"][spark_name(node)]["publish"]]
+                if kind == "spark"
+                else ""
+                if columns
+                else "not loaded yet"
+            )
+        except EngineLost:
+            raise
+        except DashlakeError as error:
+            columns, note = [], error.message
+        is_view = getattr(node.statement, "kind", None) == "VIEW"
+        infos.append(
+            TableInfo(
+                name=node.name,
+                kind="spark" if kind == "spark" else "view" if is_view else "table",
+                columns=columns or [],
+                note=note,
+            )
+        )
+    return infos

@@ -1,0 +1,56 @@
+"""The tasks that make tables: the stateful half of the task graph.
+
+A task is known by its statement's signature and its inputs' values. While both stay, it keeps its table;
+when either changes, the task is undone by dropping that table.
+"""
+
+import asyncio
+import itertools
+from collections.abc import Awaitable, Callable, Collection, Hashable
+
+from dashlake_core.cache.slices import drop_tables
+from dashlake_core.ports import Engine
+from dashlake_core.running.question import Table
+from dashlake_core.scan.scanner import Scanner
+from dashlake_core.scan.tasks import stop
+
+_numbers = itertools.count()
+
+
+class Tasks:
+    def __init__(self, engine: Engine, scanner: Scanner) -> None:
+        self._engine = engine
+        self._scanner = scanner
+        self._tasks: dict[Hashable, tuple[str, asyncio.Future[Table]]] = {}
+
+    async def table(self, key: Hashable, make: Callable[[str], Awaitable[Table]]) -> Table:
+        """Starts the task unless it has run. It goes on if the caller is cancelled, since the next may want it."""
+        if key not in self._tasks:
+            name = f"table_{next(_numbers)}"
+            task = asyncio.ensure_future(make(name))
+            task.add_done_callback(lambda done: done.cancelled() or done.exception())
+            self._tasks[key] = name, task
+        task = self._tasks[key][1]
+        return task.result() if task.done() else await asyncio.shield(task)
+
+    def peek(self, key: Hashable) -> Table | None:
+        task = self._tasks[key][1] if key in self._tasks else None
+        return task.result() if task and task.done() and not _has_failed(task) else None
+
+    def undo_all_but(self, wanted: Collection[Hashable]) -> Awaitable[None]:
+        """Failed tasks are undone too, so that they are tried again. They are forgotten at once."""
+        undone = [key for key, (_, task) in self._tasks.items() if key not in wanted or _has_failed(task)]
+        return self._undo([self._tasks.pop(key) for key in undone])
+
+    def stop_running(self) -> Awaitable[None]:
+        return self.undo_all_but([key for key, (_, task) in self._tasks.items() if task.done()])
+
+    async def _undo(self, tasks: "list[tuple[str, asyncio.Future[Table]]]") -> None:
+        await stop(task for _, task in tasks)
+        for name, _ in tasks:
+            await self._scanner.remove(name)
+        await drop_tables(self._engine, [name for name, _ in tasks])
+
+
+def _has_failed(task: "asyncio.Future[Table]") -> bool:
+    return task.done() and (task.cancelled() or task.exception() is not None)

@@ -1,0 +1,1 @@
+"""Derives, from the dashboard itself, the files that answer it."""

@@ -1,0 +1,91 @@
+"""A chosen rollup as an extract to write and an entry in the catalog."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from dashlake.pipeline.advisor.selection import QUICK_ROWS, Candidate, derivation
+from dashlake.pipeline.advisor.sizes import Sizes
+from dashlake.pipeline.extract import Extract
+from dashlake_core.aggregates.partials import COUNT, part_of
+from dashlake_core.aggregates.summary import Summary
+from dashlake_core.catalog import Rollup
+from dashlake_core.language.sql import to_sql
+from dashlake_core.planner import trees
+
+if TYPE_CHECKING:
+    from dashlake.spark.warehouse import Warehouse
+
+
+def file_name(words: Iterable[str], identity: str) -> str:
+    readable = re.sub(r"[^a-z0-9]+", "_", "_".join(words).lower()).strip("_")[:48].rstrip("_")
+    return f"{readable if readable[:1].isalpha() else 't' + readable}_{identity[:6]}"
+
+
+def rollup_id(summary: Summary) -> str:
+    names = dict.fromkeys(each.name for node in summary.dimensions.values() for each in trees.columns(node))
+    return file_name([summary.tables[0], *(["by", *names] if names else ["totals"])], summary.id)
+
+
+def catalog_entry(summary: Summary) -> Rollup:
+    return Rollup(
+        dataset=rollup_id(summary),
+        source=summary.source_sql,
+        tables=summary.tables,
+        filters=[to_sql(each) for each in summary.filters],
+        dimensions={name: to_sql(node) for name, node in summary.dimensions.items()},
+        measures={name: to_sql(node) for name, node in summary.measures.items()},
+    )
+
+
+def rollup_extract(
+    candidate: Candidate,
+    earlier: Sequence[Candidate],
+    filtered: Collection[tuple[str, str]],
+    warehouse: "Warehouse",
+    sizes: Sizes,
+) -> Extract:
+    """`earlier` has the larger rollups. `filtered` has the (table, column) pairs that inputs filter."""
+    summary, name = candidate.summary, rollup_id(candidate.summary)
+    sql = to_sql(summary.query())
+    sources = (
+        (rollup_id(each.summary), derivation(summary, each.summary, rollup_id(each.summary)))
+        for each in reversed(earlier)
+    )
+    derived = next(((parent, to_sql(query)) for parent, query in sources if query), None)
+    plain = {
+        key: node
+        for key, node in summary.measures.items()
+        if part_of(node).name in ("count", "sum", "min", "max")
+    }
+    totals = replace(summary, dimensions={}, measures=plain)
+    tested = [
+        key
+        for key, node in summary.dimensions.items()
+        if any((each.table, each.name.lower()) in filtered for each in trees.columns(node))
+    ]
+    tables = list(dict.fromkeys(summary.tables))
+    tables.sort(key=lambda table: -sizes.table_rows(table) if len(summary.tables) > 1 else 0)
+    padded = {join.this.name for join in trees.joins_of(summary.source) if not trees.is_inner(join)}
+    # Slices of the largest table add up to the whole only if it is read once, and never padded with NULLs.
+    adds_up = summary.tables.count(tables[0]) == 1 and tables[0] not in padded
+    return Extract(
+        id=name,
+        kind="rollup",
+        tables=tuple(tables),
+        columns=tuple(warehouse.columns(sql)),
+        sql=sql,
+        derived=derived,
+        merge_sql=to_sql(summary.regroup(trees.table("parts", "parts"))) if adds_up else None,
+        totals=(to_sql(totals.query()), to_sql(totals.regroup(trees.table(name, "parts")))),
+        sort_by=(*tested, *(key for key in summary.dimensions if key not in tested)),
+        cluster_by=tuple(tested[:4]) if len(tested) > 1 and candidate.rows > 10 * QUICK_ROWS else (),
+        estimated_rows=candidate.rows,
+        labels={
+            key: trees.describe_expression(node)
+            for key, node in (*summary.dimensions.items(), *summary.measures.items())
+        },
+        dimensions=tuple(summary.dimensions),
+        count_column=next(key for key, node in summary.measures.items() if part_of(node) == COUNT),
+    )

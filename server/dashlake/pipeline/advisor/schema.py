@@ -1,0 +1,63 @@
+"""The site's catalog names only the columns that the script does."""
+
+from collections.abc import Iterable, Mapping
+
+from sqlglot import exp
+
+from dashlake.pipeline.advisor.rows import Use
+from dashlake.pipeline.extract import Extract
+from dashlake_core.catalog import Catalog
+from dashlake_core.planner import trees
+from dashlake_core.planner.expand import Expanded
+from dashlake_core.planner.outcome import Unsupported
+from dashlake_core.planner.qualify import qualify
+
+
+def hide_unused_columns(
+    catalog: Catalog, statements: Iterable[Expanded], uses: Mapping[str, Use], extracts: Iterable[Extract]
+) -> None:
+    kept = {name: set(use.columns) for name, use in uses.items()}
+    for extract in extracts:
+        if extract.kind == "rows":
+            kept[extract.tables[0]] |= {each["name"].lower() for each in extract.columns}
+    for statement in statements:
+        for table, name in _named(statement):
+            kept.get(table, set()).add(name.lower())
+    for name, table in catalog["tables"].items():
+        if table["publish"] != "nothing":  # there, the schema is what the script publishes
+            table["columns"] = [each for each in table["columns"] if each["name"].lower() in kept[name]]
+
+
+def _named(statement: Expanded) -> list[tuple[str, str]]:
+    """The columns without which the statement would not bind, or would bind otherwise."""
+    tree = statement.tree
+    every = [
+        (name, each["name"])
+        for name, relation in statement.relations.items()
+        for each in relation.columns or ()
+    ]
+    stars = [each for each in tree.find_all(exp.Star) if not isinstance(each.parent, exp.Anonymous)]
+    renames = any(
+        each.columns
+        and (not each.parent or each.parent.meta.get("renamed", "origin" not in each.parent.meta))
+        for each in tree.find_all(exp.TableAlias)
+    )
+    if stars and (renames or tree.find(exp.SetOperation)):
+        return every  # columns are matched by position
+    try:
+        resolved = qualify(tree, {name: each.columns for name, each in statement.relations.items()})
+    except Unsupported:
+        words = {each.name.lower() for each in tree.find_all(exp.Identifier)}
+        return [each for each in every if stars or each[1].lower() in words]
+    excepted = {
+        each.alias_or_name.lower()
+        for star in stars
+        for part in ("except_", "replace")
+        for each in star.args.get(part) or ()
+    }
+    named = [
+        each.meta["base"]
+        for each in trees.columns(resolved)
+        if each.meta.get("named") and each.meta.get("base")
+    ]
+    return named + [each for each in every if each[1].lower() in excepted]
