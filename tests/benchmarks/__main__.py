@@ -8,7 +8,20 @@ import sys
 from tests.benchmarks import report
 from tests.benchmarks.memory import memory_cap
 
-NAMES = "first-chart scale brush scan am4 domain cache edit tpch placement build size".split()
+NAMES = [
+    "first-chart",
+    "scale",
+    "brush",
+    "scan",
+    "am4",
+    "domain",
+    "cache",
+    "edit",
+    "tpch",
+    "placement",
+    "build",
+    "size",
+]
 
 
 def main():

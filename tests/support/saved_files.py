@@ -98,7 +98,12 @@ def saved_files():
         "comments.csv": "# Exported: 2024-08-01\n# Source: till\n" + clean,
         "groups.csv": "Customer,,,Order,,,,\n" + clean,
         "units.csv": header + ",,,EUR,pcs,,,\n" + "".join(lines),
-        "empty-rows.csv": "\n" + header + "\n".join(lines[:2]) + ",,,,,,,\n   \n" + "".join(lines[2:]) + "\n\n",
+        "empty-rows.csv": "\n"
+        + header
+        + "\n".join(lines[:2])
+        + ",,,,,,,\n   \n"
+        + "".join(lines[2:])
+        + "\n\n",
         "header-again.csv": header + "".join(lines[:2]) + header + "".join(lines[2:]),
         "last-separator.csv": clean.replace("\n", ",\n"),
         "last-separator-in-rows.csv": header + "".join(lines).replace("\n", ",\n"),

@@ -25,12 +25,12 @@ class _Server(uvicorn.Server):
             self._on_ready()
 
 
-def _announce(url: str) -> None:
+def announce(url: str) -> None:
     print(f"Serving at {url}", flush=True)
 
 
 def serve(
-    app: ASGIApp, host: str = "127.0.0.1", port: int = 0, on_ready: Callable[[str], None] = _announce
+    app: ASGIApp, host: str = "127.0.0.1", port: int = 0, on_ready: Callable[[str], None] = announce
 ) -> None:
     """Serve until interrupted. Port 0 is any free port. `on_ready` gets the URL once it answers."""
     with _listen(host, port) as listener, contextlib.suppress(KeyboardInterrupt):

@@ -127,7 +127,11 @@ def test_options_that_do_not_fit(read, options, message):
 
 
 def test_null_names_all_that_means_no_value(read):
-    assert read("a,b\n-999,NA\n1,\nNA,x\n", rest="(null = ['-999', 'NA'])").rows == [[None, None], [1, ""], [None, "x"]]
+    assert read("a,b\n-999,NA\n1,\nNA,x\n", rest="(null = ['-999', 'NA'])").rows == [
+        [None, None],
+        [1, ""],
+        [None, "x"],
+    ]
 
 
 def test_says_why_a_column_of_numbers_is_text(read):

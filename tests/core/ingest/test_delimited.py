@@ -64,7 +64,9 @@ def test_an_encoding_shows_far_down(read):
         read(mixed)
 
 
-@pytest.mark.parametrize(("word", "codec"), [("Москва", "cp1251"), ("東京都", "shift_jis"), ("北京市", "gbk")])
+@pytest.mark.parametrize(
+    ("word", "codec"), [("Москва", "cp1251"), ("東京都", "shift_jis"), ("北京市", "gbk")]
+)
 def test_other_scripts_need_their_encoding(read, word, codec):
     content = f"city,n\n{word},1\n".encode(codec)
     with pytest.raises(DashlakeError, match="line 2") as raised:
@@ -77,7 +79,11 @@ def test_other_scripts_need_their_encoding(read, word, codec):
     ("content", "names", "rows"),
     [
         ("a,A,,a_1\n1,2,3,4\n", ["a", "A_2", "column2", "a_1"], [[1, 2, 3, 4]]),
-        ('a.b,x[0],"my ""col""",select,größe\n1,2,3,4,5', ["a.b", "x[0]", 'my "col"', "select", "größe"], [[1, 2, 3, 4, 5]]),
+        (
+            'a.b,x[0],"my ""col""",select,größe\n1,2,3,4,5',
+            ["a.b", "x[0]", 'my "col"', "select", "größe"],
+            [[1, 2, 3, 4, 5]],
+        ),
         ("c1,c0,t0,file\nx,1,2,3\n", ["c1", "c0", "t0", "file"], [["x", 1, 2, 3]]),
         (",a,b\nx,p,q\ny,r,s\n", ["column0", "a", "b"], [["x", "p", "q"], ["y", "r", "s"]]),
         (",value\n0,1.5\n1,2.5\n", ["column0", "value"], [[0, 1.5], [1, 2.5]]),
@@ -106,7 +112,10 @@ def test_options_overrule_the_sniffer(read):
     assert read("x\n1:2\n", rest="(delimiter = ':', skip = 1, header = false)").rows == [[1, 2]]
     assert read("1,2\n3,4\n", rest="(header = true)").names == ["1", "2"]
     assert read("a||b\n1||x|y\n", rest="(delimiter = '||')").rows == [[1, "x|y"]]
-    assert read("x,n\n a ,1\nb,2\nTotal,3\n", rest="(verbatim = true)").column() == ("VARCHAR", [" a ", "b", "Total"])
+    assert read("x,n\n a ,1\nb,2\nTotal,3\n", rest="(verbatim = true)").column() == (
+        "VARCHAR",
+        [" a ", "b", "Total"],
+    )
 
 
 def test_a_head_is_enough_for_spark():
@@ -118,12 +127,14 @@ def test_a_head_is_enough_for_spark():
 
 @settings(max_examples=40)
 @given(
-    values=st.lists(st.text('ab ,;\t|"\'\\\r\n#é', max_size=6).map("x{}y".format), min_size=2, max_size=5),
+    values=st.lists(st.text("ab ,;\t|\"'\\\r\n#é", max_size=6).map("x{}y".format), min_size=2, max_size=5),
     delimiter=st.sampled_from(",;\t|"),
     line_end=st.sampled_from(["\n", "\r\n"]),
     quoting=st.sampled_from([csv.QUOTE_NONNUMERIC, csv.QUOTE_ALL]),
 )
 def test_reads_what_a_csv_writer_wrote(read, values, delimiter, line_end, quoting):
     rows = [[number, value, "k", value] for number, value in enumerate(values)]
-    content = delimited([["n", "a", "b", "c"], *rows], delimiter=delimiter, lineterminator=line_end, quoting=quoting)
+    content = delimited(
+        [["n", "a", "b", "c"], *rows], delimiter=delimiter, lineterminator=line_end, quoting=quoting
+    )
     assert read(content).rows == rows

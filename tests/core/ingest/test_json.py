@@ -20,7 +20,11 @@ VEGA_DATA = Path(__file__).parents[3] / "node_modules" / "vega-datasets" / "data
         ([1, 1.234, "n/a"], "DOUBLE", [1, 1.234, None]),
         ([1, "one", True], "VARCHAR", ["1", "one", "true"]),
         ([[1, None], [], None], "BIGINT[]", ...),
-        ([[{"a": 1}], [{"b": "x"}]], "STRUCT(a BIGINT, b VARCHAR)[]", [[{"a": 1, "b": None}], [{"a": None, "b": "x"}]]),
+        (
+            [[{"a": 1}], [{"b": "x"}]],
+            "STRUCT(a BIGINT, b VARCHAR)[]",
+            [[{"a": 1, "b": None}], [{"a": None, "b": "x"}]],
+        ),
         ([{"a": 1}, [1]], "VARCHAR", ['{"a":1}', "[1]"]),
         ([{"a": 1, "A": 2}], "VARCHAR", ['{"a":1,"A":2}']),
         ([None], "VARCHAR", ...),
@@ -34,7 +38,12 @@ def test_values(read, values, kind, expected):
 @settings(max_examples=30)
 @given(st.lists(st.none() | st.text("a '\"\\,:[]{}\r\n\té") | st.just("NULL"), min_size=1, max_size=4))
 def test_text_stays_text_at_any_depth(read, texts):
-    record = {"n": 1, "flat": texts[0], "list": texts, "deep": {"it's \"so\"": [{"k": text} for text in texts]}}
+    record = {
+        "n": 1,
+        "flat": texts[0],
+        "list": texts,
+        "deep": {'it\'s "so"': [{"k": text} for text in texts]},
+    }
     assert read(json.dumps([record]), "t.json").rows == [list(record.values())]
 
 

@@ -31,7 +31,10 @@ def parquet():
     [
         (b"", "is empty"),
         (b"<!DOCTYPE html><title>Sign in</title>", r'is an HTML page \("Sign in"\)'),
-        (b'<?xml version="1.0"?><Error><Code>AccessDenied</Code>', "is a storage service's error.*AccessDenied"),
+        (
+            b'<?xml version="1.0"?><Error><Code>AccessDenied</Code>',
+            "is a storage service's error.*AccessDenied",
+        ),
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5\n", "is a Git LFS pointer"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(99), "is an old Excel workbook"),
         (bytes(range(256)), "is a binary file"),
@@ -63,7 +66,11 @@ def test_zip_members(read):
 def test_sheets(read):
     book = workbook(first=[["a", "b"], [1, 2]], Second=[["c", "d"], [1.234, "1,5"]])
     assert read(book, "t.xlsx").names == ["a", "b"]
-    assert read(book, "t.xlsx", "(sheet = 'second')").rows == read(book, "t.xlsx", "(sheet = 2)").rows == [[1.234, 1.5]]
+    assert (
+        read(book, "t.xlsx", "(sheet = 'second')").rows
+        == read(book, "t.xlsx", "(sheet = 2)").rows
+        == [[1.234, 1.5]]
+    )
     with pytest.raises(DashlakeError, match="no sheet 'third'; it has first, Second"):
         read(book, "t.xlsx", "(sheet = 'third')")
 
@@ -77,7 +84,9 @@ def test_cells_read_as_they_show(read):
         read(workbook(s=[["a", "b"], [1, "=A2*2"]]), "t.xlsx")
 
 
-@pytest.mark.parametrize("name", ["clean.csv", "records.json", "clean.xlsx", "one-member.zip", "no-extension"])
+@pytest.mark.parametrize(
+    "name", ["clean.csv", "records.json", "clean.xlsx", "one-member.zip", "no-extension"]
+)
 def test_a_file_is_fetched_once(serve, tmp_path, name):
     (tmp_path / name).write_bytes(FILES[name])
     host = serve(tmp_path)
@@ -100,13 +109,21 @@ def test_a_registered_loader_adds_a_format(read):
         read("a", "t.csv", " USING fasta")
 
 
-PIECES = [*(bytes([byte]) for byte in b'",;\t\r\n\\\' 0.-[]{}:\0\xff'), b"Total", b"1/2/2024", b"sep=", b"null"]
+PIECES = [
+    *(bytes([byte]) for byte in b"\",;\t\r\n\\' 0.-[]{}:\0\xff"),
+    b"Total",
+    b"1/2/2024",
+    b"sep=",
+    b"null",
+]
 
 
 @settings(max_examples=100)
 @given(
     name=st.sampled_from(sorted(FILES)),
-    edits=st.lists(st.tuples(st.floats(0, 1), st.integers(0, 60), st.sampled_from(PIECES)), min_size=1, max_size=8),
+    edits=st.lists(
+        st.tuples(st.floats(0, 1), st.integers(0, 60), st.sampled_from(PIECES)), min_size=1, max_size=8
+    ),
     is_packed=st.booleans(),
 )
 def test_a_mangled_file_loads_or_gets_our_own_error(read, name, edits, is_packed):

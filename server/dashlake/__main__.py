@@ -1,0 +1,3 @@
+from dashlake.cli.main import main
+
+main()

@@ -1,0 +1,52 @@
+"""The commands that serve: each prints its address once it answers."""
+
+import socket
+import threading
+import webbrowser
+from collections.abc import Sequence
+from pathlib import Path
+
+from starlette.types import ASGIApp
+
+from dashlake.api.static import serve, site_app
+from dashlake.api.static_server import announce
+from dashlake_core.errors import DashlakeError
+
+USUAL_PORT = 8765
+
+
+def choose_port(port: int | None) -> int:
+    """One port from run to run lets the browser keep the engines in its cache."""
+    if port is not None:
+        return port
+    try:
+        socket.create_server(("127.0.0.1", USUAL_PORT)).close()
+    except OSError:
+        return 0
+    return USUAL_PORT
+
+
+def serve_app(
+    app: ASGIApp, *, host: str = "127.0.0.1", port: int | None, page: str = "", open_page: bool = False
+) -> None:
+    def on_ready(url: str) -> None:
+        announce(url + page)
+        if open_page:  # a text browser would block the server that it waits for
+            threading.Thread(target=webbrowser.open, args=(url + page,), daemon=True).start()
+
+    serve(app, host, choose_port(port), on_ready)
+
+
+def serve_site(
+    site: Path,
+    *,
+    host: str = "127.0.0.1",
+    port: int | None,
+    origins: Sequence[str] = (),
+    open_page: bool = False,
+) -> None:
+    if not (site / "manifest.json").is_file():
+        raise DashlakeError(
+            f"{site} is not a built site: it has no manifest.json", hint="run `dashlake build`"
+        )
+    serve_app(site_app(site, origins=origins), host=host, port=port, open_page=open_page)

@@ -1,0 +1,160 @@
+"""Chooses a first board for a table: headline numbers, a trend, bars and histograms that filter each other."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+
+from dashlake.cli.starter_profile import Profile
+from dashlake_core.language.printing import name_text, value_text
+from dashlake_core.language.values import is_integer, is_number
+
+_BARS = 15
+_MOST_CATEGORIES = 500
+_KEY_OR_PLACE = re.compile(r"(?i)(\b(id|code|zip|no|lat|lon|lng|latitude|longitude|index|column\d+)|key)$")
+_CALENDAR = re.compile(r"(?i)(year|quarter|month|week|day|hour|minute)")
+_ADDS_UP = re.compile(r"(?i)revenue|sales|amount|total|quantity|units|cost|profit|count\b|volume")
+
+
+@dataclass(frozen=True)
+class _Chart:
+    title: str
+    form: str
+    query: str
+    selects: bool = False
+
+
+def suggest_statements(table: str, columns: Sequence[Profile], *, with_rows: bool) -> Iterator[str]:
+    """`with_rows` says that the rows are public anyway, so a table may show them."""
+    taken = {table.lower(), *(column.name.lower() for column in columns)}
+
+    def unused(name: str) -> str:
+        name = re.sub(r"\W+", "_", name.lower()).strip("_")
+        while name in taken:
+            name += "_"
+        taken.add(name)
+        return name
+
+    varied = [column for column in columns if column.distinct > 1]
+    time = next((column for column in varied if column.is_time), None)
+    categories = sorted(
+        filter(_is_category, varied), key=lambda column: (column.distinct > _BARS, not column.distinct > 2)
+    )
+    measures = sorted(filter(_is_measure, varied), key=lambda column: not _ADDS_UP.search(column.name))
+    view, pick, count = name_text(unused("chosen")), unused("pick"), name_text(unused("records"))
+    conditions = []
+    if categories:
+        column, name = categories[0], name_text(unused(f"chosen_{categories[0].name}"))
+        options = (
+            f"label = {value_text(_words(column).capitalize())}, choices = {name_text(table)}.{_sql(column)}"
+        )
+        yield f"DECLARE {name} AS {column.type} USING SELECT ({options});"
+        conditions.append(f"matches({_sql(column)}, main.{name})")
+    if time:
+        name = unused("period")
+        yield f"DECLARE {name} AS DATE[2] (label = {value_text(_words(time).capitalize())});"
+        conditions.append(f"matches({_sql(time)}, main.{name})")
+
+    headlines = [_Chart("Records", "VALUE", f"SELECT count(*) AS {count} FROM {view}")]
+    headlines += [
+        _Chart(title.capitalize(), "VALUE", f"SELECT {sql} FROM {view}")
+        for title, sql in map(_summary, measures[:3])
+    ]
+    title, summary = _summary(measures[0]) if measures else ("records", f"count(*) AS {count}")
+    year = next(
+        (column for column in varied if column.name.lower() == "year" and is_integer(column.type)), None
+    )
+    trends = [_trend(axis, view, title, summary) for axis in [time or year] if axis]
+    # The input already picks among the first category, so the bars start with the second.
+    parts = [_bars(column, view, title, summary) for column in [*categories[1:3], *categories[:1]][:2]]
+    parts += [_histogram(column, view, count) for column in measures[:2]]
+    if parts:
+        yield f"DECLARE {pick} AS SELECTION;"
+        conditions.append(f"main.{pick}")
+    where = f" WHERE {' AND '.join(conditions)}" if conditions else ""
+    yield f"CREATE VIEW {view} AS SELECT * FROM {name_text(table)}{where};"
+
+    rows = [_Chart("Rows", "TABLE", f"SELECT * FROM {view}")] * with_rows
+    widths = [6] * len(parts) if len(parts) % 2 == 0 else [12 // len(parts)] * len(parts)
+    placed = [(chart, 12 // len(headlines), 2) for chart in headlines] + [(chart, 12, 4) for chart in trends]
+    placed += [(chart, width, 4) for chart, width in zip(parts, widths, strict=True)] + [
+        (chart, 12, 5) for chart in rows
+    ]
+    for chart, width, height in placed:
+        select = f", select = {pick}" if chart.selects else ""
+        yield (
+            f"VISUALIZE ({chart.query}) USING {chart.form} (name = {value_text(unused(f'{chart.title} chart'))}, "
+            f"title = {value_text(chart.title)}{select}, position = (width = {width}, height = {height}));"
+        )
+
+
+def _sql(column: Profile) -> str:
+    return name_text(column.name)
+
+
+def _words(column: Profile) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|_+", " ", column.name).strip().lower()
+
+
+def _is_category(column: Profile) -> bool:
+    repeats = column.distinct <= min(_MOST_CATEGORIES, max(column.present / 2, min(column.present, _BARS)))
+    return repeats and column.type in ("VARCHAR", "BOOLEAN")
+
+
+def _is_measure(column: Profile) -> bool:
+    is_label = _KEY_OR_PLACE.search(_words(column)) or _CALENDAR.fullmatch(column.name)
+    return is_number(column.type) and bool(column.deviation) and not is_label
+
+
+def _summary(column: Profile) -> tuple[str, str]:
+    """A title and a select item. A sum is chosen only where the name says that it means something."""
+    word, function = ("total", "sum") if _ADDS_UP.search(_words(column)) else ("average", "avg")
+    title = f"{word} {_words(column).removeprefix('total ')}"
+    alias = re.sub(r"\W+", "_", title).strip("_")
+    alias += "_" * (alias == column.name.lower())
+    return title, f"{function}({_sql(column)}) AS {name_text(alias)}"
+
+
+def _trend(column: Profile, view: str, title: str, summary: str) -> _Chart:
+    axis, grain = _sql(column), "year"
+    if column.is_time:
+        try:
+            days = (date.fromisoformat(column.greatest[:10]) - date.fromisoformat(column.least[:10])).days
+        except ValueError:  # infinite, or past the year 9999
+            days = 10**6
+        spans = {"hour": 7 * (column.type != "DATE"), "day": 200, "week": 1100, "month": 11_000}
+        grain = next((name for name, most in spans.items() if days < most), "year")
+        axis = f"date_trunc('{grain}', {axis}) AS {name_text(f'{grain}_of')}"
+    return _Chart(
+        f"{title.capitalize()} by {grain}", "LINE CHART", f"SELECT {axis}, {summary} FROM {view} GROUP BY 1"
+    )
+
+
+def _bars(column: Profile, view: str, title: str, summary: str) -> _Chart:
+    limit = f" LIMIT {_BARS}" if column.distinct > _BARS else ""
+    query = f"SELECT {_sql(column)}, {summary} FROM {view} GROUP BY 1 ORDER BY 2 DESC, 1{limit}"
+    title = f"{title.capitalize()} by {_words(column)}" + (f", top {_BARS}" if limit else "")
+    return _Chart(title, "BAR CHART", query, selects=True)
+
+
+def _histogram(column: Profile, view: str, count: str) -> _Chart:
+    """About 20 bins of a round width. Far outliers go into the bins at the ends."""
+    mean, deviation = column.mean or 0, column.deviation or 1
+    least, greatest = float(column.least), float(column.greatest)
+    low, high = max(least, mean - 4 * deviation), min(mean + 4 * deviation, greatest)
+    rough = (high - low) / 25 or 1
+    power = Decimal(10) ** math.floor(math.log10(rough))
+    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
+    step = max(step, Decimal(1)) if is_integer(column.type) else step
+    value, title = _sql(column), _words(column).capitalize()
+    ends = [math.floor(Decimal(end) / step) * step for end in (low, high)]
+    is_clamped = not (greatest - least <= 2 * (high - low))
+    if is_clamped:
+        value = f"CASE WHEN {value} < {ends[0]:f} THEN {ends[0]:f} WHEN {value} > {ends[1]:f} THEN {ends[1]:f} ELSE {value} END"
+    binned = value if step == 1 and is_integer(column.type) else f"floor({value} / {step:f}) * {step:f}"
+    query = (
+        f"SELECT {binned} AS {name_text(column.name + '_from')}, count(*) AS {count} FROM {view} GROUP BY 1"
+    )
+    return _Chart(title + ", with outliers in the end bins" * is_clamped, "BAR CHART", query, selects=True)

@@ -1,0 +1,77 @@
+"""What `dashlake init` needs to know of each column, to choose its charts."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dashlake.querying import run
+from dashlake.sessions import SparkChoice, catalog_of, open_session, open_warehouse
+from dashlake.targets import Target
+from dashlake_core.language.sql import quote
+from dashlake_core.language.values import is_number, is_timestamp
+from dashlake_core.protocol import Json
+
+_MOST_COLUMNS = 60
+_SAMPLE_ROWS = 200_000
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The counts, mean and deviation are of the first rows; the least and greatest, of all."""
+
+    name: str
+    type: str
+    present: int
+    distinct: int
+    least: Json = None
+    greatest: Json = None
+    mean: float | None = None
+    deviation: float | None = None
+
+    @property
+    def is_time(self) -> bool:
+        return _is_time(self.type)
+
+
+def _is_time(type_name: str) -> bool:
+    return type_name == "DATE" or is_timestamp(type_name)
+
+
+def profile(target: Target, table: str, cluster: SparkChoice) -> list[Profile]:
+    """Of the columns that a chart could use."""
+    with open_warehouse(target, cluster) as warehouse:
+        catalog = catalog_of(target, warehouse)
+
+        async def look() -> list[Profile]:
+            async with open_session(target, warehouse, catalog, {}) as session:
+                columns = [
+                    (column["name"], column["type"])
+                    for column in (await session.result(f"SELECT * FROM {quote(table)} LIMIT 0"))["columns"]
+                    if is_number(column["type"])
+                    or _is_time(column["type"])
+                    or column["type"] in ("VARCHAR", "BOOLEAN")
+                ][:_MOST_COLUMNS]
+                if not columns:
+                    return []
+                listed = ", ".join(quote(name) for name, _ in columns)
+                # The sample is fetched first: many distinct counts at once are slow on Spark.
+                sample = await session.arrow(f"SELECT {listed} FROM {quote(table)} LIMIT {_SAMPLE_ROWS}")
+                ends = ", ".join(f"min({quote(name)}), max({quote(name)})" for name, _ in columns)
+                [extremes] = (await session.result(f"SELECT {ends} FROM {quote(table)}"))["rows"]
+            return [
+                _describe(name, kind, values, *extremes[2 * place : 2 * place + 2])
+                for place, ((name, kind), values) in enumerate(zip(columns, sample.columns, strict=True))
+            ]
+
+        return run(look())
+
+
+def _describe(name: str, kind: str, values: pa.ChunkedArray, least: Json, greatest: Json) -> Profile:
+    mean = deviation = None
+    if is_number(kind):
+        numbers = values.cast(pa.float64(), safe=False)
+        finite = numbers.filter(pc.is_finite(numbers))
+        mean, deviation = pc.mean(finite).as_py(), pc.stddev(finite).as_py()
+    present, distinct = len(values) - values.null_count, len(values.unique().drop_null())
+    return Profile(name, kind, present, distinct, least, greatest, mean, deviation)

@@ -1,0 +1,128 @@
+"""`dashlake.query` and `dashlake.explain`."""
+
+import asyncio
+from collections.abc import Coroutine, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NotRequired, TypeVar
+
+import pyarrow as pa
+
+from dashlake.inputs import input_values
+from dashlake.sessions import SparkChoice, catalog_of, open_session, open_warehouse
+from dashlake.targets import Target, find_target
+from dashlake_core.errors import DashlakeError, ScriptErrors
+from dashlake_core.protocol import Column, Json, PlanStep
+from dashlake_core.running.question import On
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+    from dashlake.spark.warehouse import Warehouse
+
+T = TypeVar("T")
+
+
+class Step(PlanStep):
+    build: NotRequired[list[str]]  # for a script: what would answer it in the built site
+
+
+def query(
+    target: str | Path,
+    sql: str,
+    *,
+    inputs: Mapping[str, object] | None = None,
+    on: On = "auto",
+    options: Mapping[str, Json] | None = None,
+    spark: "SparkSession | None" = None,
+    master: str | None = None,
+    remote: str | None = None,
+    conf: Mapping[str, str] | None = None,
+) -> pa.Table:
+    """Run one query on a script, a built site, or a data file, which is the table `data`.
+
+    `options` are those of LOAD, for a data file.
+    """
+    if on not in ("auto", "client", "spark"):
+        raise ValueError(f"on must be 'auto', 'client' or 'spark', not {on!r}")
+    choice = SparkChoice(spark=spark, master=master, remote=remote, conf=conf)
+    return answer(find_target(target, options, on_spark=on == "spark"), sql, inputs or {}, on, choice)[0]
+
+
+def answer(
+    target: Target, sql: str, inputs: Mapping[str, object], on: On, choice: SparkChoice
+) -> tuple[pa.Table, list[Column]]:
+    values = input_values(target.script, inputs)
+    with open_warehouse(target, choice) as warehouse:
+        catalog = catalog_of(target, warehouse)
+
+        async def ask() -> tuple[pa.Table, list[Column]]:
+            async with open_session(target, warehouse, catalog, values) as opened:
+                result = await opened.placing(opened.session.query(sql, on), sql)
+                return opened.engine.arrow(result), result["columns"]
+
+        return run(ask())
+
+
+def explain(
+    target: str | Path,
+    sql: str | None = None,
+    *,
+    inputs: Mapping[str, object] | None = None,
+    on: On = "auto",
+    options: Mapping[str, Json] | None = None,
+    spark: "SparkSession | None" = None,
+    master: str | None = None,
+    remote: str | None = None,
+    conf: Mapping[str, str] | None = None,
+) -> list[Step]:
+    """The plan of a query, of a chart by its name, or of every chart."""
+    found = find_target(target, options, on_spark=on == "spark")
+    values = input_values(found.script, inputs or {})
+    with open_warehouse(
+        found, SparkChoice(spark=spark, master=master, remote=remote, conf=conf)
+    ) as warehouse:
+        catalog = catalog_of(found, warehouse)
+
+        async def plan() -> list[Step]:
+            async with open_session(found, warehouse, catalog, values) as opened:
+                typed = None if sql is None or sql.isidentifier() else sql
+                return [Step(**step) for step in await opened.placing(opened.session.explain(sql, on), typed)]
+
+        steps = run(plan())
+        if warehouse and (sql is None or sql.isidentifier()):
+            _add_build(steps, found, warehouse)
+    return steps
+
+
+def _add_build(steps: list[Step], target: Target, warehouse: "Warehouse") -> None:
+    from dashlake.pipeline.advise import advise
+
+    try:
+        advice = advise(target.script, target.path, warehouse, hybrid=True)
+    except DashlakeError as error:
+        first = error.errors[0] if isinstance(error, ScriptErrors) else error
+        for step in steps:
+            step["build"] = [f"nothing, since the build would fail: {first.message}"]
+        return
+    described = {"server": "the server, so it needs --hybrid", "client": "the files that the browser loads"}
+    for extract in advice.extracts:
+        groups = ", ".join(extract.labels.get(name, name) for name in extract.dimensions)
+        rows = extract.estimated_rows if extract.data is None else len(extract.data)
+        described[extract.id] = (
+            f"{extract.kind} {extract.id}{f' by {groups}' * bool(groups)}, about {rows:,} rows"
+        )
+    for step in steps:
+        step["build"] = [described.get(source, source) for source in advice.answered_by.get(step["name"], ())]
+
+
+def run(work: Coroutine[Any, Any, T]) -> T:
+    """Here, so that Ctrl-C cancels it; but on another thread where an event loop runs, as in a notebook."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(asyncio.run, work).result()
+    return asyncio.run(work)

@@ -1,0 +1,120 @@
+"""What a query runs against: a script, a built site or a data file. Each comes down to a script."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from dashlake.pipeline.imports import read_script_file
+from dashlake_core.errors import DashlakeError, ScriptErrors
+from dashlake_core.ingest.identify import format_of_name
+from dashlake_core.language.keywords import SQL_KEYWORDS
+from dashlake_core.language.parser import parse_script
+from dashlake_core.language.printing import name_text, value_text
+from dashlake_core.language.syntax import Import, Script
+from dashlake_core.manifest import Manifest
+from dashlake_core.protocol import Json
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str  # as the user gave it
+    script: Script
+    path: Path  # where the script is, or would be
+    base_url: str
+    manifest: Manifest | None = None
+    is_typed: bool = True  # False when the script was made up, so that its lines mean nothing to the user
+
+    @property
+    def reads_spark(self) -> bool:
+        imports = (statement for statement in self.script.statements if isinstance(statement, Import))
+        return self.manifest is None and any(statement.method == "SPARK" for statement in imports)
+
+    def placed(self, errors: list[DashlakeError]) -> DashlakeError:
+        if self.is_typed:
+            return ScriptErrors(errors, self.name, self.script.text)
+        return DashlakeError(errors[0].message, hint=errors[0].hint)
+
+
+def find_target(
+    target: str | Path, options: Mapping[str, Json] | None = None, *, on_spark: bool = False
+) -> Target:
+    """`options` are those of LOAD, for a data file; `member` and `format` stand for its other two choices."""
+    name = str(target)
+    if is_site(name):
+        found = _site(name)
+    elif name.lower().endswith((".dashql", ".sql")) and not is_url(name):
+        found = script_target(Path(name))
+    else:
+        return data_target(name, options, on_spark=on_spark)
+    if options:
+        raise DashlakeError(f"Load options are for a data file, and {name} is a script or a site")
+    return found
+
+
+def script_target(path: Path) -> Target:
+    return Target(str(path), parse_script(read_script_file(path)), path, _folder_url(path.resolve().parent))
+
+
+def data_target(
+    location: str, options: Mapping[str, Json] | None = None, *, on_spark: bool = False
+) -> Target:
+    if not is_url(location) and not Path(location).exists():
+        raise DashlakeError(f"{location}: no such file or folder")
+    origin = location if is_url(location) else str(Path(location).absolute())
+    source = f"SPARK (path = {value_text(origin)})" if on_spark else value_text(origin)
+    return made_up_target(location, loading("data", source, options))
+
+
+def made_up_target(name: str, text: str) -> Target:
+    return Target(name, parse_script(text), Path("query.dashql"), _folder_url(Path.cwd()), is_typed=False)
+
+
+def loading(table: str, source: str, options: Mapping[str, Json] | None = None) -> str:
+    """The IMPORT and LOAD that make a table. `source` is what follows IMPORT's FROM."""
+    options = dict(options or {})
+    member, using = options.pop("member", None), options.pop("format", None)
+    imported = name_text(f"{table}_source")
+    load = f"LOAD {name_text(table)} FROM {imported}" + (f"[{value_text(str(member))}]" if member else "")
+    load += (f" USING {name_text(str(using))}" if using else "") + (
+        f" {value_text(options)}" if options else ""
+    )
+    return f"IMPORT {imported} FROM {source};\n{load};\n"
+
+
+def table_name(location: str) -> str:
+    """`data/Sales 2024.csv.gz` -> `sales_2024`."""
+    file = unquote(urlsplit(location).path) if is_url(location) else location
+    name = re.sub(r"\W+", "_", Path(file).name.partition(".")[0].lower()).strip("_") or "data"
+    return f"t_{name}" if name[0].isdigit() or name.upper() in SQL_KEYWORDS else name
+
+
+def is_url(name: str) -> bool:
+    return "://" in name
+
+
+def is_site(name: str) -> bool:
+    if not is_url(name):
+        path = Path(name)
+        if path.name == "manifest.json":
+            return (path.parent / "index.html").exists()
+        return path.is_dir() and ((path / "manifest.json").exists() or not any(path.rglob("*.parquet")))
+    url = urlsplit(name)
+    last = url.path.rpartition("/")[2].lower()
+    if last in ("", "manifest.json", "index.html", "shell.html", "studio.html"):
+        return url.scheme != "s3"
+    is_data = format_of_name(last) or last.endswith((".gz", ".zip", ".txt")) or url.query
+    return not is_data and url.scheme != "s3"
+
+
+def _site(name: str) -> Target:
+    from dashlake.site.reader import read_manifest, read_script
+
+    manifest, base_url = read_manifest(name)
+    script = parse_script(read_script(manifest, base_url))
+    return Target(name, script, Path(manifest["script"]), base_url, manifest, is_typed=False)
+
+
+def _folder_url(folder: Path) -> str:
+    return folder.as_uri().rstrip("/") + "/"
