@@ -56,7 +56,7 @@ def ranked(aggregate: Aggregate, value: exp.Expr, store: Store) -> exp.Expr:
     return formula("CASE WHEN $total > 0 THEN $each END", total=total, each=each)
 
 
-def _at(counted: exp.Expr, rank: str, **arguments: exp.Expr) -> exp.Expr:
+def _at(counted: exp.Expr, rank: str, /, **arguments: exp.Expr) -> exp.Expr:
     return formula(_AT_RANK, counted=counted, rank=formula(rank, **arguments))
 
 
