@@ -69,9 +69,18 @@ async def _paint(
 
 
 def _settled(paint: FirstPaint) -> FirstPaint:
-    """Without the charts and inputs that could not be drawn here."""
-    ready = [it for it in paint["events"] if "error" not in it and it.get("state") != "loading"]
-    return {**paint, "events": ready}
+    """Only what was drawn, in an order and under ids that do not depend on which query finished first."""
+    ready = [it.copy() for it in paint["events"] if "error" not in it and it.get("state") != "loading"]
+    ready.sort(key=lambda event: (event["type"], event["name"]))
+    results = {}
+    for event in ready:
+        if event["type"] == "chart":
+            for role in ("result", "shapes"):
+                if role in event:
+                    name = f"{event['name']}/{role}"
+                    results[name] = paint["results"][event[role]["id"]]
+                    event[role] = {**event[role], "id": name}
+    return {**paint, "events": ready, "results": results}
 
 
 def _in_original(fault: Diagnostic, public: str, script: Script) -> DashlakeError:

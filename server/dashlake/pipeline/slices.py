@@ -4,7 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
+from importlib.metadata import distributions
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
@@ -53,7 +53,7 @@ def slice_source(extract: Extract, table: str, column: str, script: str, warehou
     pin, sources = warehouse.source(table), sources_of(extract, warehouse)
     joined = digest([(name, warehouse.source(name)) for name in sources if name != table])
     common = digest(
-        (FORMAT_VERSION, version("dashlake"), script, joined, pin.origin),
+        (FORMAT_VERSION, _release(), script, joined, pin.origin),
         [warehouse.columns(f"SELECT * FROM {quote(name)}") for name in sources],
         (extract.id, extract.sql, extract.columns, extract.sort_by, extract.cluster_by, extract.domains),
     )
@@ -67,6 +67,11 @@ def slice_source(extract: Extract, table: str, column: str, script: str, warehou
     groups = _partitions(pin.files, column)
     slices = (Slice(digest(common, files), tuple(file.path for file in files)) for files in groups.values())
     return Slicing(tuple(slices), joined, "files" if pin.files[0].path in groups else "partitions")
+
+
+def _release() -> list[str]:
+    """Another release may compute other partials. A bare source tree has no number."""
+    return [installed.version for installed in distributions(name="dashlake")]
 
 
 def _adds_up(extract: Extract, table: str, warehouse: "Warehouse") -> bool:

@@ -16,6 +16,8 @@ from dashlake.pipeline.executor.layout import Layout
 from dashlake.pipeline.executor.summary import from_bytes
 from dashlake.pipeline.executor.task import PROBE, REPORT_SCHEMA, Destination, ExportTask
 from dashlake.pipeline.extract import Extract
+from dashlake.site.headers import cache_control, content_type
+from dashlake.site.layout import DATA
 from dashlake.site.stage import Stage
 
 cloudpickle.register_pickle_by_value(executor)  # type: ignore[no-untyped-call]
@@ -34,7 +36,8 @@ class SparkExport:
     def __init__(self, spark: SparkSession, stage: Stage) -> None:
         self._spark = spark
         self._stage = stage
-        self._destination = Destination(*stage.store.arrow_location(), stage.folder)
+        headers = {"Content-Type": content_type("part.parquet"), "Cache-Control": cache_control(DATA)}
+        self._destination = Destination(*stage.store.arrow_location(), stage.folder, headers)
         stage.store.write(stage.folder + PROBE, b"")
 
     def write(self, frame: DataFrame, extract: Extract, layout: Layout) -> Summaries:

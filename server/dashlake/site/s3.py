@@ -13,6 +13,7 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
 from dashlake.site.headers import HASHED_FOLDERS, cache_control, content_type
+from dashlake.site.layout import STAGING
 from dashlake_core.errors import DashlakeError
 
 _MISSING = ("NoSuchKey", "404", "NotFound")
@@ -169,6 +170,8 @@ class S3Store:
 
 
 def _headers(path: str) -> dict[str, str]:
+    """A staged file gets its final headers, because some stores keep them through a copy."""
+    path = path.split("/", 2)[2] if path.startswith(STAGING) else path
     return {"ContentType": content_type(path), "CacheControl": cache_control(path)}
 
 

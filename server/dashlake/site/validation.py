@@ -99,6 +99,7 @@ def _reference_faults(manifest: Manifest) -> Iterator[str]:
         *(table["dataset"] for table in catalog["tables"].values() if "dataset" in table),
         *(rollup["dataset"] for rollup in catalog["rollups"]),
         *(answers["dataset"] for answers in catalog["answers"]),
+        *(level["dataset"] for pyramid in catalog.get("pyramids", ()) for level in pyramid["levels"]),
         *(domain for dataset in datasets.values() for domain in dataset["domains"].values()),
     ]
     yield from (f"the dataset {name} is missing" for name in wanted if name not in datasets)

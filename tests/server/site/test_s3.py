@@ -13,6 +13,8 @@ from dashlake_core.errors import DashlakeError
 
 pytestmark = pytest.mark.usefixtures("small_assets")
 
+FOREVER = "public, max-age=31536000, immutable"
+
 
 def headers_of(url):
     with urllib.request.urlopen(url) as response:
@@ -23,12 +25,11 @@ def test_a_site_gets_its_headers_and_the_manifest_goes_last(tmp_path, bucket):
     report = build(write_project(tmp_path, SALES, sales()), bucket.out)
     manifest, base_url = read_manifest(bucket.url)
     assert (manifest, base_url) == (report.manifest, bucket.url)
-    forever = "public, max-age=31536000, immutable"
     assert headers_of(bucket.url + "index.html") == ("text/html; charset=utf-8", "no-cache")
     assert headers_of(bucket.url + "manifest.json") == ("application/json", "no-cache")
-    assert headers_of(bucket.url + "runtime/engine-1.wasm") == ("application/wasm", forever)
-    assert headers_of(bucket.url + "app/board-1.js") == ("text/javascript; charset=utf-8", forever)
-    assert headers_of(bucket.url + manifest["first_paint"][""]) == ("application/json", forever)
+    assert headers_of(bucket.url + "runtime/engine-1.wasm") == ("application/wasm", FOREVER)
+    assert headers_of(bucket.url + "app/board-1.js") == ("text/javascript; charset=utf-8", FOREVER)
+    assert headers_of(bucket.url + manifest["first_paint"][""]) == ("application/json", FOREVER)
     _, path, headers = [request for request in bucket.log if request[0] == "PUT"][-1]
     assert (path, headers["If-None-Match"]) == ("manifest.json", "*")
     assert not [path for path in bucket.objects() if path.startswith(".staging")]
@@ -42,7 +43,7 @@ def test_executors_upload_the_parts_and_unchanged_ones_are_not_uploaded_again(tm
     [rows] = [each for each in build(path, bucket.out, spark=spark).published if each.kind == "rows"]
     uploads = [it for method, key, it in bucket.log if method == "PUT" and key.endswith(f"/{rows.files[0]}")]
     assert uploads and not any("Boto" in headers["User-Agent"] for headers in uploads)
-    assert headers_of(bucket.url + rows.files[0])[0] == "application/vnd.apache.parquet"
+    assert headers_of(bucket.url + rows.files[0]) == ("application/vnd.apache.parquet", FOREVER)
 
     bucket.log.clear()
     build(path, bucket.out, spark=spark)

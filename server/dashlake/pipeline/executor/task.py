@@ -23,6 +23,7 @@ class Destination:
     root: str
     s3_options: dict[str, str] | None
     staging: str  # under `root`; its name is random, and the driver has put the file PROBE in it
+    headers: dict[str, str]  # of a part
 
     def open(self) -> pyarrow.fs.FileSystem | None:
         """A folder of the same name on another machine lacks the driver's probe."""
@@ -45,7 +46,7 @@ class Destination:
                 return "kept"
             # An object appears whole. A file does not, and a second attempt may be writing the same one.
             partial = target if self.s3_options is not None else f"{target}.{uuid.uuid4().hex}"
-            with files.open_output_stream(partial, compression=None) as stream:
+            with files.open_output_stream(partial, compression=None, metadata=self.headers) as stream:
                 stream.write(content)
             if partial != target:
                 files.move(partial, target)
