@@ -1,5 +1,6 @@
 """From a bound statement to SQL over scans: the rewrites, in order."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -89,10 +90,16 @@ def _pushdown_note(reads: tuple[Read, ...], settings: Settings, opaque: str | No
     )
 
 
+# DuckDB prints the type of a row such as (1, 'a'), but cannot read it back.
+UNNAMED_STRUCT = re.compile(r"STRUCT\((\w+[,()\[]|TIME(STAMP)? WITH )")
+
+
 def typed(columns: list[Column]) -> tuple[str, str]:
     """The SQL to put before and after a rewritten query, to give it the statement's own names and types."""
     names = distinct_names([each["name"] for each in columns])
-    items = ", ".join(
-        f"CAST(c{index} AS {each['type']}) AS {quote(names[index])}" for index, each in enumerate(columns)
-    )
+    values = [
+        f"c{index}" if UNNAMED_STRUCT.search(each["type"]) else f"CAST(c{index} AS {each['type']})"
+        for index, each in enumerate(columns)
+    ]
+    items = ", ".join(f"{value} AS {quote(name)}" for value, name in zip(values, names, strict=True))
     return f"SELECT {items} FROM (", f") AS result({', '.join(f'c{index}' for index in range(len(columns)))})"
