@@ -5,7 +5,7 @@ import logging
 from starlette.responses import JSONResponse
 
 from dashlake.spark.failures import SparkFailed
-from dashlake_core.errors import DashlakeError, EngineError, ServerUnavailable
+from dashlake_core.errors import DashlakeError, Denied, EngineError, ServerUnavailable
 
 log = logging.getLogger("dashlake")
 
@@ -31,6 +31,8 @@ def _explained(error: Exception) -> tuple[int, str, str | None]:
     match error:
         case Rejected():
             return error.status, error.message, error.hint
+        case Denied():
+            return 403, error.message, error.hint
         case ServerUnavailable():
             return 503, "Spark is not running, and is being started", None
         case SparkFailed():
