@@ -5,7 +5,7 @@ that it finds join the sample for the next round. For most files one round is en
 """
 
 import re
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from dashlake_core.errors import DashlakeError
@@ -139,10 +139,13 @@ def _rivals(inquiry: _Inquiry, options: LoadOptions) -> list[Reading]:
 
 def _text_sql(inquiry: _Inquiry, options: LoadOptions) -> str:
     """The text to read a value from, or NULL where the cell stands for no value."""
-    cell = f"trim(file.c{inquiry.index}, {text_literal(SPACES)})"
-    return (
-        f"CASE WHEN {cell} NOT IN ({', '.join(map(text_literal, sorted(_missing(options))))}) THEN {cell} END"
-    )
+    return _unless(f"trim(file.c{inquiry.index})", _missing(options))
+
+
+def _unless(text: str, nulls: Iterable[str]) -> str:
+    # The engine would plan a long IN list as a join, which takes very long for many columns.
+    pattern = "|".join(re.sub(r"[\\.?*+^$|()\[\]{}]", r"\\\g<0>", null) for null in sorted(nulls))
+    return f"CASE WHEN NOT regexp_full_match({text}, {text_literal(pattern)}) THEN {text} END"
 
 
 async def _verify(
@@ -221,17 +224,17 @@ def _advice(inquiry: _Inquiry, reading: Reading | None) -> str | None:
 
 def _value_sql(inquiry: _Inquiry, reading: Reading | None, options: LoadOptions) -> str:
     if reading:
-        return reading.value_sql(_text_sql(inquiry, options))
+        # No usual mark for a missing value casts to a number or a date, so they need no test of their own.
+        is_plain = options.nulls is None and not inquiry.declared and not reading.prepared
+        return reading.value_sql(f"trim(file.c{inquiry.index})" if is_plain else _text_sql(inquiry, options))
     cell, column = f"file.c{inquiry.index}", inquiry.column
     if inquiry.declared and not _is_settled(inquiry):
         return f"CAST(NULL AS {inquiry.declared})"
     if column.type and not inquiry.declared:
         return column.decoded(cell)
-    nulls: Sequence[str] = options.nulls or ()
     if column.may_be == "anything":
+        cell = cell if options.verbatim else f"trim({cell})"
+        if options.nulls is None:
+            return f"nullif({cell}, '')"
         cell = f"coalesce({cell}, '')"
-        cell = cell if options.verbatim else f"trim({cell}, {text_literal(SPACES)})"
-        nulls = ("",) if options.nulls is None else nulls
-    return (
-        f"CASE WHEN {cell} NOT IN ({', '.join(map(text_literal, nulls))}) THEN {cell} END" if nulls else cell
-    )
+    return _unless(cell, options.nulls) if options.nulls else cell

@@ -11,7 +11,7 @@ from dashlake_core.language.values import text_literal
 from dashlake_core.ports import Engine
 
 SAMPLE_ROWS = 200
-SPACES = " \t\u00a0"
+SPACES = " \u00a0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))  # what `trim` takes
 _COMMAS = Dialect(",")
 
 
@@ -81,14 +81,13 @@ async def staged(
 
 def data_rows(relation: str, width: int, header: Sequence[str] | None) -> str:
     """Leave out empty rows, and the header where it comes again, as in files that were joined."""
-    cells = [f"coalesce(trim(c{index}, {text_literal(SPACES)}), '')" for index in range(width)]
-    # CASE stops at the first cell that decides, which is nearly always the first.
-    filled = " ".join(f"WHEN {cell} <> '' THEN true" for cell in cells)
-    condition = f"CASE {filled} ELSE false END"
-    if header and sum(map(bool, header)) > 1:
-        differs = " ".join(
-            f"WHEN {cell} <> {text_literal(name)} THEN true"
-            for cell, name in zip(cells, header, strict=False)
+    cells = [f"c{index}" for index in range(width)]
+    # The first cell nearly always decides, and CASE then looks no further.
+    condition = f"CASE WHEN trim(c0) <> '' THEN true ELSE trim(concat({', '.join(cells)})) <> '' END"
+    named = [(cell, name) for cell, name in zip(cells, header or (), strict=False) if name][:8]
+    if len(named) > 1:
+        differs = (
+            f"WHEN coalesce(trim({cell}), '') <> {text_literal(name)} THEN true" for cell, name in named
         )
-        condition += f" AND CASE {differs} ELSE false END"
+        condition += f" AND CASE {' '.join(differs)} ELSE false END"
     return f"(SELECT * FROM {relation} WHERE {condition})"

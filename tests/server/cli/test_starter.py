@@ -1,0 +1,76 @@
+import json
+import re
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import dashlake
+
+VEGA_DATA = Path(__file__).parents[3] / "node_modules" / "vega-datasets" / "data"
+
+
+def forms_of(script):
+    return re.findall(r"USING (VALUE|LINE|BAR|TABLE)", script.read_text())
+
+
+def assert_draws(command, script):
+    site = script.with_name("site")
+    assert command("fmt", script, "--check").code == 0
+    built = command("build", script, "--out", site)
+    assert (built.code, "warning" in built.err) == (0, False), built.err
+    painted = json.loads(
+        (site / json.loads((site / "manifest.json").read_text())["first_paint"][""]).read_text()
+    )
+    charts = [event for event in painted["events"] if event["type"] == "chart"]
+    assert [(chart["state"], chart["total_rows"] > 0) for chart in charts] == [("ready", True)] * len(
+        forms_of(script)
+    )
+
+
+def test_without_data_it_brings_a_sample(command, tmp_path, small_assets):
+    assert command("init", tmp_path / "new").code == 0
+    script = tmp_path / "new" / "board.dashql"
+    assert forms_of(script) == ["VALUE"] * 3 + ["LINE"] + ["BAR"] * 4 + ["TABLE"]
+    assert_draws(command, script)
+    script.write_text("mine")
+    assert (command("init", script.parent).code, script.read_text()) == (1, "mine")
+
+
+@pytest.mark.parametrize("name", ["penguins.json", "seattle-weather.csv", "birdstrikes.csv"])
+def test_charts_for_real_data(command, tmp_path, small_assets, name):
+    assert command("init", tmp_path, "--from", VEGA_DATA / name).code == 0
+    assert forms_of(tmp_path / "board.dashql").count("BAR") >= 3
+    assert_draws(command, tmp_path / "board.dashql")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'select,"my ""col""",pick,chosen,x[0]\na,1.5,2024-01-01,1,\nb,NaN,2024-01-02,2,\nb,2.5,2024-01-02,9,\n',
+        "word\none\n",
+    ],
+)
+def test_awkward_columns(command, tmp_path, small_assets, content):
+    (tmp_path / "it's 2024.csv").write_text(content)
+    assert command("init", tmp_path, "--from", tmp_path / "it's 2024.csv").code == 0
+    assert_draws(command, tmp_path / "board.dashql")
+
+
+@pytest.mark.spark
+def test_a_spark_table_publishes_only_aggregates(command, spark, tmp_path, small_assets, monkeypatch):
+    monkeypatch.setattr("pyspark.sql.SparkSession.getActiveSession", lambda: spark)
+    columns = {
+        "user_id": range(1000),
+        "plan": ["free", "paid"] * 500,
+        "amount": [n % 70 for n in range(1000)],
+    }
+    pq.write_table(pa.table(columns), tmp_path / "t.parquet")
+    spark.read.parquet(str(tmp_path / "t.parquet")).createOrReplaceTempView("starter_orders")
+    assert command("init", tmp_path / "new", "--from", "starter_orders").code == 0
+    script = tmp_path / "new" / "board.dashql"
+    assert "user_id" not in script.read_text()
+    assert_draws(command, script)
+    assert all(step["build"] for step in dashlake.explain(script))
+    assert {step["source"] for step in dashlake.explain(script.with_name("site"))} <= {"rollup", "metadata"}
