@@ -37,6 +37,19 @@ class Answers(TypedDict):
     suppressed: list[int]
 
 
+class PyramidLevel(TypedDict):
+    dataset: str
+    step: float  # the width of a bin on the x axis, with moments in microseconds; 0 for the series itself
+
+
+class Pyramid(TypedDict):
+    """One chart's series at its inputs' defaults, thinned by AM4 to ever wider bins."""
+
+    query: str  # a hash of its canonical SQL
+    view: str  # a hash of that, the inputs' values and the columns that are drawn
+    levels: list[PyramidLevel]  # the finest first
+
+
 class Zone(TypedDict):
     """A time zone's offsets from UTC, so that no engine needs its own zone data."""
 
@@ -49,4 +62,5 @@ class Catalog(TypedDict):
     tables: dict[str, SparkTable]  # by name in lower case
     rollups: list[Rollup]
     answers: list[Answers]
+    pyramids: NotRequired[list[Pyramid]]
     zone: NotRequired[Zone]

@@ -44,6 +44,10 @@ def position(column: str, type_name: str) -> str:
     return f"CAST({quote(column)} AS DOUBLE)"
 
 
+def is_place(value: Json) -> bool:
+    return str(value).lower().lstrip("-") not in ("none", "nan", "infinity")
+
+
 def position_of(value: Json, type_name: str) -> float:
     """The same for one end of a zoom, which may lie between values: at noon on an axis of dates."""
     try:

@@ -51,17 +51,16 @@ def pyramid_levels(
     columns: Sequence[Column],
     series: Series,
     survey: Sequence[Json],
-    fewest_rows: int = FEWEST_ROWS,
 ) -> list[Level]:
     """The finest first. None where the series is too short, or its lines too many, for levels to pay."""
     rows, lines, low, high = int(survey[0] or 0), int(survey[1]), survey[2], survey[3]
     if (
-        rows < max(fewest_rows, 4 * ROWS_IN_FINEST_BIN * lines)
+        rows < max(FEWEST_ROWS, 4 * ROWS_IN_FINEST_BIN * lines)
         or not 0 < high - low < math.inf
         or why_no_pyramid(series)
     ):
         return []
-    levels = [Level(f"{name}_0", 0, sql, None, rows)]
+    levels = [Level(f"{name}_0", 0.0, sql, None, rows)]
     step = 2.0 ** math.ceil(math.log2((high - low) * ROWS_IN_FINEST_BIN * lines / rows))
     while True:
         bins, finer = math.ceil((high - low) / step) + 1, levels[-1].id

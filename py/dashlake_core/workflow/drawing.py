@@ -16,7 +16,8 @@ from dashlake_core.workflow.database import Database
 from dashlake_core.workflow.inputs import Inputs
 from dashlake_core.workflow.paging import page
 from dashlake_core.workflow.program import Node, Program
-from dashlake_core.workflow.series import series_rows
+from dashlake_core.workflow.pyramids import find_pyramid, outline
+from dashlake_core.workflow.series import axis_range, series_rows
 
 DEFAULT_WIDTH = 1600
 FIRST_ROWS = 100
@@ -103,18 +104,22 @@ class Drawer:
         chart = await self.chart(parts, question.bound, inputs)
         if "select" in parts.statement.options:
             await database.check_selection(parts.rows, inputs)
+        domains = await self._domains(chart, question) if chart.series else None
         if chart.drawing["kind"] == "table":
             answer = await page(database, question, Window(offset=0, limit=FIRST_ROWS), trace)
         elif chart.series:
             width, zoom = (
                 (view["width"] or DEFAULT_WIDTH, view.get("zoom")) if view else (DEFAULT_WIDTH, None)
             )
+            zoom = zoom or axis_range(chart, domains or {})
             answer = await series_rows(database, question, chart.series, width, zoom, trace, last_total)
         else:
             answer = await database.answer(question, trace)
         try:
             check_rows(chart, answer.result["rows"])
-            drawing = with_domains(chart, await self._domains(chart, question))
+            drawing = with_domains(
+                chart, await self._domains(chart, question) if domains is None else domains
+            )
             shapes = (
                 await database.answer(await database.question(parts.shapes, inputs)) if parts.shapes else None
             )
@@ -139,8 +144,13 @@ class Drawer:
             name = quote(need.columns[0])
             distinct = f"list_sort(list(DISTINCT {name}))[:{MAX_DOMAIN + 1}]"
             items.append(distinct if need.kind == "distinct" else f"[min({name}), max({name})]")
+        pyramid = find_pyramid(self.database, cleared, chart.series) if chart.series else None
         try:
-            (row,) = await self.database.rows(cleared, f"SELECT {', '.join(items)} FROM ({{}})")
+            (row,) = await (
+                outline(self.database, pyramid, ", ".join(items))
+                if isinstance(pyramid, dict)
+                else self.database.rows(cleared, f"SELECT {', '.join(items)} FROM ({{}})")
+            )
         except ServerUnavailable:
             return {}
         usable = (

@@ -23,6 +23,11 @@ async def explain(database: Database, question: Question) -> Trace:
         if settings.enabled("cache")
         else "switched off",
     )
+    if any(each["query"] == question.bound.id for each in database.catalog.get("pyramids", ())):
+        on = settings.enabled("pyramid") and settings.enabled("am4")
+        trace.note(
+            "pyramid", on, "its chart reads stored levels at the default inputs" if on else "switched off"
+        )
     if route.split:
         kept = all(kept_slice(piece, question, executor.slices, settings) for piece in route.split.pieces)
         trace.note(

@@ -89,17 +89,17 @@ async def _from_scan(
         else None,
     )
     answer = await database.hold(
-        _variant(question, select.limit(limit).offset(offset), question.bound.columns), trace
+        variant(question, select.limit(limit).offset(offset), question.bound.columns), trace
     )
     try:
-        total = (await database.rows(_variant(question, counting, [Column(name="n", type="BIGINT")])))[0][0]
+        total = (await database.rows(variant(question, counting, [Column(name="n", type="BIGINT")])))[0][0]
     except BaseException:
         database.ports.engine.release(answer.result["id"])
         raise
     return replace(answer, total_rows=int(total))
 
 
-def _variant(question: Question, tree: exp.Expr, columns: list[Column] | None) -> Question:
+def variant(question: Question, tree: exp.Expr, columns: list[Column] | None) -> Question:
     identity = trees.digest(trees.key(tree))
     bound = replace(
         question.bound, id=identity, key=(question.bound.key, identity), tree=tree, columns=columns

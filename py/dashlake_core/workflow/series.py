@@ -1,15 +1,28 @@
 """The rows that a line or an area draws at one width and zoom."""
 
+from dashlake_core.aggregates.calls import is_plain
 from dashlake_core.cache.results import Answer
 from dashlake_core.charts.am4 import reduce, unreduced
+from dashlake_core.charts.am4_points import is_place
+from dashlake_core.charts.chart import Chart
 from dashlake_core.charts.series import Series
 from dashlake_core.errors import NotPublished
-from dashlake_core.planner.scope import distinct_names
-from dashlake_core.protocol import Column, Json
+from dashlake_core.planner.outcome import Declined
+from dashlake_core.protocol import Json
 from dashlake_core.running.question import Question, Trace
 from dashlake_core.workflow.database import Database
+from dashlake_core.workflow.long_series import is_too_long, streamed_rows
+from dashlake_core.workflow.pyramids import find_pyramid, pyramid_rows
 
 SMALL_SOURCE = 20_000
+FEW_ROWS = "it has no more rows than pixels"
+
+
+def axis_range(chart: Chart, domains: dict[str, list[Json]]) -> list[Json] | None:
+    """Where the x axis holds still under a selection, its pixels span more than the selected rows do."""
+    x = chart.series and chart.series.x
+    found = (domains.get(need.key) for need in chart.domains if need.kind == "extent" and x in need.columns)
+    return next((ends for ends in found if ends and all(map(is_place, ends))), None)
 
 
 async def series_rows(
@@ -21,43 +34,54 @@ async def series_rows(
     trace: Trace,
     last_total: int | None,
 ) -> Answer:
-    """The caller releases the result. `last_total` is how many rows the chart had before."""
+    """The caller releases the result.
+
+    `zoom` is the range of the x axis where that is known, and `last_total` how many rows the chart had before.
+    """
     if not database.scanner.settings.enabled("am4"):
         trace.note("am4", False, "switched off")
         return await database.answer(question, trace)
-    # One query is quicker than a table and a survey of it, so try that where the result is likely short.
-    if last_total <= width if last_total is not None else _reads_little(database, question):
-        trace.note("am4", False, "it has no more rows than pixels")
-        answer = await database.answer(question, trace)
-        if answer.total_rows <= width:
-            return answer
-        database.results.release(answer.result["id"])
+    pyramid = find_pyramid(database, question, series)
+    if isinstance(pyramid, Declined):
+        trace.note("pyramid", False, pyramid.reason)
+        # One query is quicker than a table and a survey of it, so try that where the result is likely short.
+        if _is_likely_short(database, question, width, last_total):
+            trace.note("am4", False, FEW_ROWS)
+            answer = await database.answer(question, trace)
+            if answer.total_rows <= width:
+                return answer
+            database.results.release(answer.result["id"])
 
-    async def reduced() -> Answer:
-        columns = question.bound.columns or []
-        names = distinct_names([each["name"] for each in columns])
-        unique = [Column(name=name, type=each["type"]) for name, each in zip(names, columns, strict=True)]
-        async with database.stored(question, trace) as (table, total):
-            sql = (
-                unreduced(table)
-                if total <= width
-                else await reduce(database.ports.engine, table, unique, series, width, zoom)
-            )
-            result = await database.ports.engine.hold(sql, columns)
-        applied = sql != unreduced(table)
-        trace.note(
-            "am4",
-            applied,
-            f"{total:,} rows became {result['rows']:,} for {width:,} pixels"
-            if applied
-            else "it has no more rows than pixels",
+    async def thinned() -> Answer:
+        answer = None
+        if not isinstance(pyramid, Declined):
+            answer = await pyramid_rows(database, question, pyramid, series, width, zoom, trace)
+        elif await is_too_long(database, question, series):
+            answer = await streamed_rows(database, question, series, width, zoom, trace)
+        answer = answer or await _stored_rows(database, question, series, width, zoom, trace)
+        total, kept = answer.total_rows, answer.result["rows"]
+        reason = f"{total:,} rows became {kept:,} for {width:,} pixels"
+        trace.note("am4", total > width, reason if total > width else FEW_ROWS)
+        return answer
+
+    return await database.results.take(database.cache_key(question, series, width, repr(zoom)), thinned)
+
+
+async def _stored_rows(
+    database: Database, question: Question, series: Series, width: int, zoom: list[Json] | None, trace: Trace
+) -> Answer:
+    engine, columns = database.ports.engine, question.bound.columns or []
+    async with database.stored(question, trace) as (table, total):
+        sql = (
+            unreduced(table) if total <= width else await reduce(engine, table, columns, series, width, zoom)
         )
-        return Answer(result, total, trace)
-
-    return await database.results.take(database.cache_key(question, series, width, repr(zoom)), reduced)
+        return Answer(await engine.hold(sql, columns), total, trace)
 
 
-def _reads_little(database: Database, question: Question) -> bool:
+def _is_likely_short(database: Database, question: Question, width: int, last_total: int | None) -> bool:
+    # A plain scan that was short may be of any length under another filter or zoom.
+    if last_total is not None and (last_total > width or not is_plain(question.bound.tree)):
+        return last_total <= width
     plan = database.executor.prepare(question).local
     return not isinstance(plan, NotPublished) and (
         plan.source == "rollup"

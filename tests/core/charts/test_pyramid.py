@@ -31,8 +31,9 @@ def rig(tmp_path_factory):
     rig.points = [tuple(row.values()) for row in rig.rows("points", POINTS).to_pylist()]
     survey = rig.plain.sql(survey_sql("FROM points", COLUMNS, SERIES)).fetchone()
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("dashlake_core.charts.pyramid.FEWEST_ROWS", 0)
         patch.setattr("dashlake_core.charts.pyramid.BINS_IN_COARSEST", 64)
-        rig.levels = pyramid_levels("p", "FROM points", COLUMNS, SERIES, survey, fewest_rows=0)
+        rig.levels = pyramid_levels("p", "FROM points", COLUMNS, SERIES, survey)
     for level in rig.levels:
         sql = f"FROM ({level.derived[1] if level.derived else level.sql}) ORDER BY x"
         rig.add_dataset(level.id, sql, row_group_size=500)
@@ -100,7 +101,8 @@ def test_short_series_and_stacks_get_no_pyramid():
 
 
 @pytest.mark.spark
-def test_spark_makes_the_same_levels(rig, warehouse_of):
+def test_spark_makes_the_same_levels(rig, warehouse_of, monkeypatch):
+    monkeypatch.setattr("dashlake_core.charts.pyramid.FEWEST_ROWS", 0)
     moments = "SELECT make_timestamp(x * 1000000) AS x, y, line FROM points WHERE x // 20000 = 7"
     rig.write("moments.parquet", rig.rows("moments", moments))
     warehouse = warehouse_of(
@@ -108,6 +110,6 @@ def test_spark_makes_the_same_levels(rig, warehouse_of):
     )
     columns = [{"name": "x", "type": "TIMESTAMP"}, *COLUMNS[1:]]
     survey = [column[0].as_py() for column in warehouse.table(survey_sql("FROM moments", columns, SERIES))]
-    level = pyramid_levels("p", "FROM moments", columns, SERIES, survey, fewest_rows=0)[1]
+    level = pyramid_levels("p", "FROM moments", columns, SERIES, survey)[1]
     on_spark = sorted(tuple(row.values()) for row in warehouse.table(level.sql).to_pylist())
     assert on_spark == rig.plain.sql(f"FROM ({level.sql}) ORDER BY x").fetchall()

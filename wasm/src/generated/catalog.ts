@@ -30,6 +30,18 @@ export interface Answers {
   suppressed: number[];
 }
 
+export interface PyramidLevel {
+  dataset: string;
+  step: number;
+}
+
+/** One chart's series at its inputs' defaults, thinned by AM4 to ever wider bins. */
+export interface Pyramid {
+  query: string;
+  view: string;
+  levels: PyramidLevel[];
+}
+
 /** A time zone's offsets from UTC, so that no engine needs its own zone data. */
 export interface Zone {
   name: string;
@@ -41,5 +53,6 @@ export interface Catalog {
   tables: Record<string, SparkTable>;
   rollups: Rollup[];
   answers: Answers[];
+  pyramids?: Pyramid[];
   zone?: Zone;
 }

@@ -11,6 +11,7 @@ from sqlglot import exp
 from dashlake.pipeline.advisor.answers import combinations_of, finished_answers
 from dashlake.pipeline.advisor.needs import Needs, needs_of, withheld_value
 from dashlake.pipeline.advisor.policy import policy_of
+from dashlake.pipeline.advisor.pyramids import may_have_pyramid, pyramid_extracts
 from dashlake.pipeline.advisor.rollups import catalog_entry, rollup_extract, rollup_id
 from dashlake.pipeline.advisor.rows import named_columns, rows_extract, uses_of
 from dashlake.pipeline.advisor.selection import Candidate, accelerators, derivation, family, share, union
@@ -18,6 +19,7 @@ from dashlake.pipeline.advisor.sizes import Sizes
 from dashlake.pipeline.extract import Extract
 from dashlake_core.aggregates.summary import Summary
 from dashlake_core.catalog import Catalog
+from dashlake_core.charts import pyramid
 from dashlake_core.errors import DashlakeError
 from dashlake_core.language.sql import to_sql
 from dashlake_core.limits import size_text
@@ -98,6 +100,7 @@ class Advisor:
         self._write_rollups(chosen, cases, demands)
         if not self.private:
             self._write_rows(cases, demands)
+            await self._write_pyramids(cases)
         for case in cases:
             self._settle(case)
         for name, table in self.catalog["tables"].items():
@@ -294,6 +297,23 @@ class Advisor:
             self.extracts += [extract] if extract else []
             for case in readers if extract else ():
                 case.sources += [extract.id] if extract else []
+
+    async def _write_pyramids(self, cases: list[Case]) -> None:
+        inputs = self.database.inputs(self.program, {})
+        for case in cases:
+            if case.problem or not may_have_pyramid(case.demand, inputs):
+                continue
+            rollups = [self.sizes.rows(union([each])) for each in case.summaries]
+            if (
+                max([*rollups, *map(self.sizes.table_rows, case.needs.rows)], default=0)
+                >= pyramid.FEWEST_ROWS
+            ):
+                with blame(case.demand.owner):
+                    levels = await pyramid_extracts(
+                        case.demand, inputs, self.database, self.warehouse, self.catalog
+                    )
+                self.extracts += levels
+                case.sources += [each.id for each in levels]
 
     def _settle(self, case: Case) -> None:
         if case.problem and self.hybrid and not any(self.policies[name].min_group for name in case.tables):

@@ -1,0 +1,60 @@
+"""Finds the AM4 pyramid that the build made for a chart, and reads it."""
+
+from collections.abc import Sequence
+
+from dashlake_core.cache.results import Answer
+from dashlake_core.catalog import Pyramid
+from dashlake_core.charts.am4 import reduce
+from dashlake_core.charts.pyramid_view import read_view
+from dashlake_core.charts.series import Series
+from dashlake_core.planner import trees
+from dashlake_core.planner.outcome import SWITCHED_OFF, Declined
+from dashlake_core.protocol import Json
+from dashlake_core.running.question import Question, Trace
+from dashlake_core.scan.request import ScanRequest
+from dashlake_core.workflow.database import Database
+
+
+def pyramid_key(question: Question, series: Series) -> str:
+    return trees.digest(question.bound.id, repr(question.arguments.key), repr(series))
+
+
+def find_pyramid(database: Database, question: Question, series: Series) -> Pyramid | Declined:
+    settings = database.scanner.settings
+    if not (settings.enabled("pyramid") and settings.enabled("am4")):
+        return SWITCHED_OFF
+    built = [each for each in database.catalog.get("pyramids", ()) if each["query"] == question.bound.id]
+    if not built or question.on == "spark":
+        return Declined("it was told to run on Spark" if built else "the build made none for this series")
+    key = pyramid_key(question, series)
+    return next((each for each in built if each["view"] == key), Declined("it was built for other filters"))
+
+
+async def pyramid_rows(
+    database: Database,
+    question: Question,
+    pyramid: Pyramid,
+    series: Series,
+    width: int,
+    zoom: Sequence[Json] | None,
+    trace: Trace,
+) -> Answer:
+    engine, columns = database.ports.engine, question.bound.columns or []
+    levels = [(level["dataset"], level["step"]) for level in pyramid["levels"]]
+    datasets = [database.executor.datasets[name] for name, _ in levels]
+    database.queries += 1
+    async with read_view(database.scanner, engine, levels, columns, series, width, zoom) as view:
+        trace.sql = await reduce(engine, view.relation, columns, series, width, zoom)
+        result = await engine.hold(trace.sql, columns)
+    trace.source, trace.reason = "rollup", "the build stored this series at several resolutions"
+    trace.files += [part["path"] for dataset in datasets for part in dataset["parts"]]
+    trace.add(view.rewrite)
+    return Answer(result, datasets[0]["rows"], trace)
+
+
+async def outline(database: Database, pyramid: Pyramid, items: str) -> list[list[Json]]:
+    """Aggregates over the coarsest level, which has every line and the extremes of the whole series."""
+    name = pyramid["levels"][-1]["dataset"]
+    columns = tuple(column["name"] for column in database.executor.datasets[name]["columns"])
+    async with database.scanner.read(ScanRequest(name, columns)) as scan:
+        return (await database.ports.engine.rows(f"SELECT {items} FROM {scan.relation}"))["rows"]
