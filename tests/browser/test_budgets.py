@@ -1,0 +1,68 @@
+"""What a visit and a build may cost, in things that can be counted. Raise a budget only with a reason."""
+
+import json
+
+import pytest
+
+from tests.benchmarks.datasets import flights
+from tests.support import histograms
+from tests.support.viewing import call, drawn_rows
+
+pytestmark = [pytest.mark.browser, pytest.mark.spark]
+
+DEMO_BUDGETS = {
+    "Spark jobs": 40,
+    "requests before the first chart": 16,
+    "bytes before the first chart": 1_500_000,
+    "requests": 50,
+    "runtime bytes": 22_000_000,
+    "data bytes": 3_000_000,
+}
+
+
+def jobs_so_far(spark):
+    return spark.sparkContext._jsc.sc().dagScheduler().numTotalJobs()
+
+
+def test_the_demo_keeps_to_its_budgets(spark, command, serve, open_page, tmp_path):
+    before = jobs_so_far(spark)
+    built = command("demo", "--out", tmp_path / "site", "--no-serve", "--format", "json")
+    assert built.code == 0, built.err
+    costs = {"Spark jobs": jobs_so_far(spark) - before}
+
+    host = serve(json.loads(built.out)["site"])
+    host.hold("runtime/")
+    page = open_page(host.url, service_workers="block")
+    page.locator('[data-viz="total"][data-state="ready"]').wait_for()
+    early = host.requests("(?!runtime/)")
+    costs["requests before the first chart"] = len(early)
+    costs["bytes before the first chart"] = sum(request.bytes for request in early)
+    host.release()
+    call(page, "setInput", "airport", "JFK")
+    call(page, "idle")
+    assert drawn_rows(page, "total") == [[111_279]]
+    costs |= {
+        "requests": len(host.log),
+        "runtime bytes": host.bytes("(?!data/)"),
+        "data bytes": host.bytes("data/"),
+    }
+    print(costs)
+    assert {name: cost for name, cost in costs.items() if not 0 < cost <= DEMO_BUDGETS[name]} == {}
+
+
+def test_three_histograms_of_ten_million_rows_read_under_a_megabyte(build_site, serve, open_page):
+    source = flights(10_000_000)
+    host = serve(build_site(histograms.script("flights.parquet"), {"flights.parquet": source}))
+    page = open_page(host.url)
+    for brushed, low, high, other in (
+        ("delay", 0, 60, "hour"),
+        ("hour", 6, 9, "distance"),
+        ("distance", 200, 800, "delay"),
+    ):
+        call(page, "setInput", "pick", {brushed: {"range": [low, high]}})
+        call(page, "idle")
+        assert sorted(drawn_rows(page, other)) == histograms.expected_counts(
+            source, other, brushed, low, high
+        )
+    print(host.bytes("data/"))
+    assert 0 < host.bytes("data/") < 1_000_000

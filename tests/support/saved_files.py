@@ -114,6 +114,7 @@ def saved_files():
         "thousands-spaces.csv": respelt(european("\u202f"), delimiter=";"),
         "thousands-commas.csv": respelt("{:,}".format),
         "accounting.csv": respelt(lambda n: f"(${-n:,})" if n < 0 else f"${n:,}"),
+        "floats.csv": respelt(float),
         "minus-sign.csv": respelt(lambda n: str(n).replace("-", "\u2212")),
         "day-first.csv": respelt(day="%d/%m/%Y"),
         "month-first.csv": respelt(day="%m/%d/%y", time=" %I:%M:%S %p"),

@@ -52,7 +52,10 @@ def encoding_of(values: list[Json], depth: int = 0) -> Encoding:
         return Encoding("BIGINT", str, "BIGINT")
     if float in kinds and kinds <= {int, float}:
         if all(type(value) is float or abs(value) <= 2**53 for value in present):
-            return Encoding("DOUBLE", repr, "DOUBLE")
+            # JSON has one kind of number, so 12.0 is 12. Nested ones are mostly coordinates.
+            is_whole = not depth and all(abs(value) <= 2**53 and value == int(value) for value in present)
+            type_name = "BIGINT" if is_whole else "DOUBLE"
+            return Encoding(type_name, repr, type_name)
     elif kinds == {list} and depth < _DEPTH:
         return _list(present, depth + 1)
     elif kinds == {dict} and depth < _DEPTH:

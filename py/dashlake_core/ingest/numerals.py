@@ -21,7 +21,8 @@ _UNIT = re.compile(f"{_CURRENCY}|{_MEASURE}")
 
 def number_readings(examples: Sequence[str], marks: str) -> Iterator[Reading]:
     """Each way to read numbers like these, with a decimal mark from `marks`; the plainest come first."""
-    yield Reading("BIGINT", rf"-?{_WHOLE}|\+[0-9]{{1,6}}", lambda text: text)
+    # pandas writes 12 as 12.0 once a column has a gap.
+    yield Reading("BIGINT", rf"-?{_WHOLE}(?:\.0)?|\+[0-9]{{1,6}}", lambda text: text)
     if any(re.fullmatch(r"\+[0-9]{7,}", example) for example in examples):
         return
     unit = next((found[0] for found in map(_UNIT.search, examples) if found), "")

@@ -18,6 +18,7 @@ VEGA_DATA = Path(__file__).parents[3] / "node_modules" / "vega-datasets" / "data
         ([9007199254740993, None], "BIGINT", ["9007199254740993", None]),
         ([12345678901234567890], "VARCHAR", ["12345678901234567890"]),
         ([1, 1.234, "n/a"], "DOUBLE", [1, 1.234, None]),
+        ([1.0, 2], "BIGINT", ...),
         ([1, "one", True], "VARCHAR", ["1", "one", "true"]),
         ([[1, None], [], None], "BIGINT[]", ...),
         (

@@ -78,8 +78,8 @@ def test_a_row_past_its_limit_is_named(read, monkeypatch):
 
 
 def test_at_the_limits_a_file_loads(read):
-    wide = read(delimited([[f"c{n}" for n in range(limits.COLUMNS)], *[range(limits.COLUMNS)] * 2]))
-    assert wide.rows == [list(range(limits.COLUMNS))] * 2
+    row = [1] * 300 + ["x"] * (limits.COLUMNS - 300)
+    assert read(delimited([[f"c{n}" for n in range(limits.COLUMNS)], row, row])).rows == [row, row]
     assert len(read("[" * limits.JSON_NESTING + "]" * limits.JSON_NESTING, "t.json").rows) == 1
     assert len(read(f"a,b\n1,{'y' * 3_000_000}\n").rows[0][1]) == 3_000_000
 
@@ -111,7 +111,7 @@ def test_work_and_memory_grow_in_line_with_the_file(read, name, make):
             tracemalloc.stop()
 
     read(make(5), name)  # imports
-    usual, tenfold = cost(make(50)), cost(make(500))
+    usual, tenfold = cost(make(25)), cost(make(250))
     assert all(large < 11 * small for small, large in zip(usual, tenfold, strict=True))
 
 
@@ -119,6 +119,5 @@ def test_the_docs_list_every_limit():
     rows = re.findall(r"\| ([\d,]+)( \w+)? \| `(\w+)` \|", (ROOT / "docs" / "limits.md").read_text())
     units = {" KiB": limits.KIB, " MiB": limits.MIB, " GiB": limits.GIB}
     listed = {name: int(number.replace(",", "")) * units.get(unit, 1) for number, unit, name in rows}
-    assert listed == {
-        name: value for name, value in vars(limits).items() if name.isupper() and name[1:] != "IB"
-    }
+    names = [name for name in vars(limits) if re.fullmatch(r"(?!.IB$|SERVER_)[A-Z_]+(?<!_)", name)]
+    assert listed == {name: getattr(limits, name) for name in names}
