@@ -63,7 +63,8 @@ def without_spark(statements):
     }
     for statement, text in statements:
         if isinstance(statement, Import) and statement.method == "SPARK":
-            yield f"IMPORT {statement.name.text} FROM '{'flights.parquet' if 'flights' in text else 'orders.csv'}'"
+            file = "flights.parquet" if "flights" in text else "orders.csv"
+            yield f"IMPORT {statement.name.text} FROM '{file}'"
         elif isinstance(statement, Load) and statement.source.key in on_spark:
             yield f"LOAD {statement.name.text} FROM {statement.source.text}"
         else:

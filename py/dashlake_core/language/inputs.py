@@ -51,6 +51,7 @@ def input_card(declare: Declare, page: str | None) -> InputCard:
         "min": low,
         "max": high,
         "step": step,
+        "choices_listed": isinstance(options.get("choices"), list),
         "presets": options.names("presets"),
         "position": position_of(options, 3, 1),
     }

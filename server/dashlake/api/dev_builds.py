@@ -5,6 +5,7 @@ and a statement with a fault is left out where a build would stop.
 """
 
 import logging
+import threading
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -14,11 +15,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dashlake.pipeline.advise import advise
+from dashlake.pipeline.advise_tables import spark_catalog
 from dashlake.pipeline.export import export_to_folder
 from dashlake.pipeline.extract import Advice, Extract
+from dashlake.spark.failures import SparkLost
 from dashlake_core.catalog import Catalog
 from dashlake_core.errors import DashlakeError, ScriptErrors
-from dashlake_core.language.syntax import Create, Load, Script
+from dashlake_core.language.sql import quote
+from dashlake_core.language.syntax import Create, Load, Script, Statement
 from dashlake_core.manifest import Dataset
 from dashlake_core.workflow.program import Program
 
@@ -74,10 +78,12 @@ class Builder:
         self._path, self._folder = path, folder
         self._given, self._spark = spark, spark
         self._resources = ExitStack()
+        self._starting, self._closed = threading.Lock(), False
         self._worker = ThreadPoolExecutor(1, "dashlake-build")
         self._last = self._worker.submit(lambda: None)
         self._wanted: str | None = None
         self._stale = False
+        self._sizes: dict[str, int] = {}
         self._exported: dict[str, dict[str, Dataset]] = {}
 
     @property
@@ -86,8 +92,7 @@ class Builder:
 
     def request(self, program: Program, fresh: bool = False) -> None:
         """With `fresh`, the sources may have changed, so nothing is reused."""
-        on_spark = any(node.is_spark_source for node in program.nodes)
-        if on_spark and (fresh or program.script.text != self._wanted):
+        if fresh or program.script.text != self._wanted:
             self._wanted = program.script.text
             self._stale |= fresh
             superseded, self._last = self._last, self._worker.submit(self._run, program)
@@ -95,47 +100,62 @@ class Builder:
 
     def close(self) -> None:
         self._worker.shutdown(wait=False, cancel_futures=True)
-        self._resources.close()  # this ends a job that is under way
+        with self._starting:
+            self._closed = True
+            self._resources.close()  # this ends a job that is under way
 
     def _run(self, program: Program) -> None:
-        from dashlake.spark.failures import SparkLost
-
         faults: list[DashlakeError] = []
         try:
-            self.built = self._build(program, faults)
+            built = self._build(program, faults)
+            if replace(built, at=self.built.at) != self.built:
+                self.built = built
         except DashlakeError as error:
             faults += error.errors if isinstance(error, ScriptErrors) else [error]
             if isinstance(error, SparkLost):
                 self._resources.close()
                 self._spark = self._given
         except Exception as error:
-            logging.getLogger(__name__).exception("The build failed")
+            if not self._closed:
+                logging.getLogger(__name__).exception("The build failed")
             faults.append(DashlakeError(f"The build failed: {error}"))
         self.faults = (program.script.text, faults)
 
     def _build(self, program: Program, faults: list[DashlakeError]) -> Built:
+        if not any(node.is_spark_source for node in program.nodes):
+            return Built(spark_catalog(program.script, self._path, None))  # the table of its time zone
         from dashlake.spark.session import open_spark
-        from dashlake.spark.warehouse import Warehouse
 
+        definitions = definitions_of(program)
+        if self._stale or any(definitions.get(name) != old for name, old in self.built.definitions.items()):
+            self._sizes = {}
         if self._stale:
             self._stale, self._exported = False, {}
-        self._spark = self._spark or self._resources.enter_context(open_spark())
-        script = program.script
+        with self._starting:
+            if self._closed:
+                return self.built
+            self._spark = self._spark or self._resources.enter_context(open_spark())
         with open_spark(self._spark) as spark:
-            while True:
-                warehouse = Warehouse(spark, self._path.parent)
-                try:
-                    advice = advise(script, self._path, warehouse, hybrid=False)
-                    break
-                except ScriptErrors as errors:
-                    rest = _without(script, errors.errors)
-                    if len(rest.statements) == len(script.statements):
-                        raise
-                    # Later rounds find only what follows from the statements left out.
-                    faults += errors.errors if script is program.script else []
-                    script = rest
-            definitions = definitions_of(program)
+            advice, warehouse = self._advise(program.script, spark, faults)
+            # A site names only the columns that its script uses, but an author is about to use others.
+            for name, table in advice.catalog["tables"].items():
+                table["columns"] = warehouse.columns(f"SELECT * FROM {quote(name)}")
             return Built(advice.catalog, self._export(advice, warehouse, definitions), definitions)
+
+    def _advise(
+        self, script: Script, spark: "SparkSession", faults: list[DashlakeError]
+    ) -> tuple[Advice, "Warehouse"]:
+        from dashlake.spark.warehouse import Warehouse
+
+        warehouse = Warehouse(spark, self._path.parent)
+        try:
+            return advise(script, self._path, warehouse, hybrid=False, sizes=self._sizes), warehouse
+        except ScriptErrors as errors:
+            rest = _without(script, errors.errors)
+            if len(rest.statements) == len(script.statements):
+                raise
+            faults += errors.errors
+            return self._advise(rest, spark, faults)
 
     def _export(self, advice: Advice, warehouse: "Warehouse", definitions: Definitions) -> dict[str, Dataset]:
         keys = {extract.id: _key(extract, definitions) for extract in advice.extracts}
@@ -163,6 +183,18 @@ def _key(extract: Extract, definitions: Definitions) -> str:
 
 
 def _without(script: Script, errors: list[DashlakeError]) -> Script:
+    """Less the statements at fault, and those that read them."""
     places = [error.span.start for error in errors if error.span and error.severity == "error"]
-    kept = [s for s in script.statements if not any(s.span.start <= place <= s.span.end for place in places)]
-    return Script(script.text, tuple(kept), ())
+
+    def is_faulty(statement: Statement | None) -> bool:
+        return statement is not None and any(
+            statement.span.start <= at <= statement.span.end for at in places
+        )
+
+    nodes = Program(script).nodes
+    sound = [
+        node
+        for node in nodes
+        if not any(is_faulty(each.statement) or is_faulty(each.imported) for each in node.closure())
+    ]
+    return Script(script.text, tuple(node.statement for node in sound if node.statement), ())

@@ -28,6 +28,7 @@ class DevSite:
         self._revision = Revision("")
         self._program = Program(parse_script(""))  # the last good one, as on the board
         self._files: dict[str, Path] = {}  # by the path that the script gives
+        self._missing: list[DashlakeError] = []
 
     def state(self, known: str | None = None) -> dict[str, Any]:
         """What the studio polls. The text is left out if it has the revision `known`."""
@@ -35,13 +36,15 @@ class DevSite:
             fault = self._follow()
             revision, busy = self._revision, self._builder.busy
             text, errors = self._builder.faults
+            errors = errors if text == revision.text else []
+            errors = errors or (self._missing if self._program.script.text == revision.text else [])
             return {
                 "revision": revision.id,
                 **({} if known == revision.id else {"text": revision.text}),
                 "fault": fault,
                 "manifest": self._manifest()["version"],
                 "building": busy,
-                "errors": [error.diagnostic(text) for error in errors if text == revision.text],
+                "errors": [error.diagnostic(revision.text) for error in errors],
             }
 
     def save(self, base: str, text: str) -> dict[str, Any]:
@@ -79,7 +82,7 @@ class DevSite:
             self._revision, script = revision, parse_script(revision.text)
             if not self._program.nodes or all(error.severity == "warning" for error in script.errors):
                 self._program = Program(script)
-        self._files = local_files(self._program, self.file.path.parent)[0]
+        self._files, self._missing = local_files(self._program, self.file.path.parent)
         return None
 
     def _manifest(self) -> Manifest:

@@ -137,6 +137,13 @@ def test_only_the_files_that_the_script_names_are_served_and_they_follow_the_dis
     assert dev.ask("GET", f"/{copy['path']}")[0] == 404
 
 
+def test_a_time_zone_gets_its_table_and_a_missing_file_its_error_without_spark(dev):
+    dev.save("SET time_zone = 'Europe/Berlin';\nIMPORT a FROM 'absent.csv';")
+    (error,), manifest = dev.built()
+    assert manifest["catalog"]["zone"]["name"] == "Europe/Berlin"
+    assert (error["line"], error["message"]) == (2, "Cannot read 'absent.csv': No such file or directory")
+
+
 def test_a_dropped_file_overwrites_nothing(dev):
     def drop(name, content):
         return dev.json("PUT", f"/dev/files?name={quote(name)}", content)["path"]

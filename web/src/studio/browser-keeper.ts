@@ -60,7 +60,9 @@ export class BrowserKeeper implements Keeper {
   }
 
   async keep(text: string): Promise<void> {
-    this.status.value = this.draft.write({ base: this.original, text })
+    // Text that came from another tab is not written back: that tab may be a keystroke further by now.
+    const kept = this.draft.read()?.text === text || this.draft.write({ base: this.original, text });
+    this.status.value = kept
       ? { text: text === this.original ? "The site’s script" : "Saved in this browser", tone: "saved" }
       : { text: "Not saved: browser storage is full or blocked", tone: "error" };
   }
