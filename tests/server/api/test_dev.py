@@ -1,7 +1,12 @@
 import http.client
 import json
+import re
+import signal
+import subprocess
+import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 import pyarrow as pa
@@ -154,6 +159,30 @@ def test_a_dropped_file_overwrites_nothing(dev):
     assert drop("my data.csv", b"a\n1\n") == "my data.csv"
     for name in ("../board.dashql", "a/b.csv", ".env", ""):
         assert dev.ask("PUT", f"/dev/files?name={quote(name)}", b"x")[0] == 400
+
+
+def test_the_command_runs_from_another_folder_and_ends_on_an_interrupt(tmp_path, assets):
+    typed = "\ufeffimport\tdonnées FROM 'my data.csv';\r\nLOAD größe FROM données"
+    script = write_project(tmp_path / "my project", typed, {"my data.csv": "a\n1\n"})
+    command = [
+        Path(sys.executable).with_name("dashlake"),
+        "dev",
+        "my project/board.dashql",
+        "--port",
+        "0",
+        "--no-open",
+    ]
+    with subprocess.Popen(
+        command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            dev = Dev(re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0], script)
+            assert dev.built()[0] == []
+            assert list(dev.json("GET", "/manifest.json")["files"]) == ["my data.csv"]
+            assert b"<title>Studio" in dev.ask("GET", "/studio.html")[1]
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert (process.communicate(timeout=60)[1], process.returncode) == ("", 0)
 
 
 @pytest.mark.spark
