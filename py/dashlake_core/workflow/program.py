@@ -54,7 +54,7 @@ class Node:
         return (
             self.sql is None
             and not self.is_spark_source
-            and (self.imported or self.file or isinstance(self.statement, syntax.Load)) is not None
+            and bool(self.imported or self.file or isinstance(self.statement, syntax.Load))
         )
 
     def closure(self) -> list["Node"]:
