@@ -4,14 +4,20 @@ import datetime
 import decimal
 from pathlib import Path
 
+from playwright.sync_api import expect
+
 from tests.support.answers import same_value
+from tests.support.fixtures.browser import TIMEOUT_MS
+
+expect.set_options(timeout=TIMEOUT_MS / 3)
 
 AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
 
 
-def call(page, member, *arguments):
-    """A member of `window.dashlake`."""
-    return page.evaluate("([member, args]) => dashlake[member](...args)", [member, list(arguments)])
+def call(page, member, *arguments, on="window.dashlake"):
+    """A member of `window.dashlake`. Unlike `evaluate`, this gives up at the page's time limit."""
+    asked = f"async ([member, args]) => ({{value: await {on}[member](...args)}})"
+    return page.wait_for_function(asked, arg=[member, list(arguments)]).json_value().get("value")
 
 
 def drawn_rows(page, chart):

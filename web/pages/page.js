@@ -20,7 +20,7 @@
     const message = document.createElement("p");
     message.className = "page-fault";
     message.setAttribute("role", "alert");
-    message.textContent = error.message;
+    message.textContent = [error.message, error.hint].filter(Boolean).join("\n");
     app.replaceChildren(message);
   }
 

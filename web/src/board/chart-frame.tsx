@@ -64,7 +64,7 @@ export function ChartFrame({ model, board, card, tools }: Props) {
     >
       <div class="dl-chart-head">
         <div class="dl-chart-title">
-          {title && <h2 title={title}>{title}</h2>}
+          {title && <h2>{title}</h2>}
           {description && <p>{description}</p>}
         </div>
         <Placement model={model} slot={slot} />
