@@ -53,6 +53,7 @@ class CopiedFile(TypedDict):
 
 class Hybrid(TypedDict):
     url: str  # of the server, relative to the site or absolute
+    sources: NotRequired[str]  # a hash of the source files that the site was built from
 
 
 class Manifest(TypedDict):

@@ -28,9 +28,12 @@ def row_filters(program: Program) -> dict[str, syntax.Sql]:
 
 
 def guarded(
-    bound: Bound, filters: Mapping[str, syntax.Sql], claims: Mapping[str, Json] | None
+    bound: Bound, filters: Mapping[str, syntax.Sql], claims: Mapping[str, Json] | None, fenced: bool = False
 ) -> tuple[Bound, dict[str, Json]]:
-    """The statement with its filters, and the claims' values by parameter. With no `claims`, only the shape."""
+    """The statement with its filters, and the claims' values by parameter. With no `claims`, only the shape.
+
+    `fenced` is for a viewer's own SQL: no engine may then try its expressions on a row before the filter has.
+    """
     tree, used = bound.tree.copy(), set[str]()
     tables = [each for each in trees.named_tables(tree) if each.meta.get("relation") and each.name in filters]
     if not tables:
@@ -46,6 +49,7 @@ def guarded(
         rows = trees.select_from(
             [trees.named(each.copy(), each.name) for each in references.values()], inner, [test]
         )
+        rows = rows.offset(0) if fenced else rows
         table.replace(
             exp.Subquery(
                 this=rows, **{part: table.args.get(part) for part in ("alias", "joins", "pivots", "sample")}

@@ -66,7 +66,7 @@ class Responder:
             raise Denied("A table with min_group has only the answers that its site was built with")
         if piece and "remaining" in request:
             return (await self._remainder(question, piece, request["remaining"])).result
-        bound, values = guarded(question.bound, self._filters, claims)
+        bound, values = guarded(question.bound, self._filters, claims, fenced=piece is None)
         return (
             await self._own.hold(
                 replace(question, bound=bound, values={**question.values, **values}), Trace()

@@ -58,6 +58,7 @@ def _data_type(type_name: str) -> exp.DataType:
 class _Parser(DuckDBParser):
     FUNCTIONS: ClassVar[dict[str, Any]] = {}
     EXTRACT_FUNCTIONS: ClassVar[dict[str, Any]] = {}
+    ARRAY_CONSTRUCTORS: ClassVar[dict[str, Any]] = {}
     NO_PAREN_FUNCTION_PARSERS: ClassVar[dict[str, Any]] = {
         name: DuckDBParser.NO_PAREN_FUNCTION_PARSERS[name] for name in ("ANY", "CASE", "MAP")
     } | {"@": lambda self: call("abs", self._parse_bitwise())}
@@ -97,6 +98,14 @@ class _Parser(DuckDBParser):
         if placeholder is not None:
             placeholder.meta.update(start=first.start, end=self._prev.end)
         return placeholder
+
+    def _parse_bracket(self, this: exp.Expr | None = None) -> exp.Expr | None:
+        # Only the bare word opens a list: sqlglot would take `list(x)[1]` for one too, and drop the call.
+        word = this.this if isinstance(this, exp.Column) and not this.table else this
+        is_keyword = isinstance(word, exp.Identifier) and not word.quoted and word.name.upper() == "ARRAY"
+        return super()._parse_bracket(
+            None if is_keyword and self._curr.token_type == TokenType.L_BRACKET else this
+        )
 
     def _extract(self) -> exp.Expr:
         part = self._curr.text

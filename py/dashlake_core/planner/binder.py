@@ -12,9 +12,9 @@ from dashlake_core.catalog import Catalog
 from dashlake_core.charts.chart import select_of
 from dashlake_core.errors import DashlakeError, EngineError, EngineLost, NotPublished
 from dashlake_core.language import syntax
-from dashlake_core.language.sql import call_name
+from dashlake_core.language.sql import call_name, verbatim
 from dashlake_core.planner import trees
-from dashlake_core.planner.describe import describe, placed
+from dashlake_core.planner.describe import describe, over_empty_tables, placed
 from dashlake_core.planner.expand import TARGET, ZONED, Expanded, Relation, expand
 from dashlake_core.planner.functions import check_functions
 from dashlake_core.planner.merge import merge_subqueries
@@ -172,6 +172,10 @@ class Binder:
             if (columns := _columns_of(source, definitions))
         }
         tree = lower_zones(tree, visible, program.settings.time_zone, self.catalog.get("zone"))
+        if isinstance(tree, exp.Describe):
+            tree, relations = verbatim(f"DESCRIBE {over_empty_tables(tree.this, relations)}"), {}
+        if isinstance(tree, exp.Var | exp.Summarize):
+            tree = trees.select_from([exp.Star()], exp.Subquery(this=tree))
         if isinstance(node.statement, syntax.Write):
             return Expanded(tree, definitions[node.tables[node.name.lower()]].columns, relations)
         columns = None

@@ -16,6 +16,7 @@ from dashlake_core.planner.culling import cull_joins
 from dashlake_core.planner.outcome import SWITCHED_OFF, Declined, Rewritten, note
 from dashlake_core.planner.published import read_published_rows, use_calculated_fields
 from dashlake_core.planner.pushdown import Read, push_down
+from dashlake_core.planner.repairs import keep_nulls
 from dashlake_core.planner.rollups import route_to_rollups
 from dashlake_core.planner.scope import distinct_names
 from dashlake_core.planner.template import Template
@@ -73,7 +74,7 @@ def plan(tree: exp.Expr, context: Context, opaque: str | None = None) -> Plan:
     from_rollups = notes[0]["applied"] and all(
         datasets[name]["kind"] == "rollup" for name in used & datasets.keys()
     )
-    return Plan(Template.of(tree), reads, tuple(notes), "rollup" if from_rollups else "rows")
+    return Plan(Template.of(keep_nulls(tree)), reads, tuple(notes), "rollup" if from_rollups else "rows")
 
 
 def _pushdown_note(reads: tuple[Read, ...], settings: Settings, opaque: str | None) -> Rewrite:

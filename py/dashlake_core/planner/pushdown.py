@@ -23,6 +23,7 @@ from dashlake_core.aggregates.summary import is_summarizable
 from dashlake_core.language.settings import Settings
 from dashlake_core.language.sql import call_name, column
 from dashlake_core.planner import trees
+from dashlake_core.planner.repairs import keep_nulls
 from dashlake_core.planner.specialize import slot
 from dashlake_core.planner.template import Template
 
@@ -45,7 +46,8 @@ class Read:
     relation: str
     lazy: bool
     columns: tuple[str, ...] = ()
-    predicate: Template | None = None
+    predicate: Template | None = None  # for the scan to prune by
+    test: Template | None = None  # the same, for the engine to apply
     need: Literal["rows", "distinct", "extremes", "count"] = "rows"
     offset: int = 0
     limit: int | None = None
@@ -83,9 +85,11 @@ def push_down(
         read = Read(slots[id(table)], table.name, table.name in lazy, key_filters=keys.get(id(table), ()))
         if read.lazy:
             moved = _take_conditions(table, foreign) if filtering else []
-            predicate = Template.of(trees.all_of(map(trees.unqualified, moved))) if moved else None
+            if moved:
+                test = trees.all_of(map(trees.unqualified, moved))
+                read = replace(read, predicate=Template.of(test), test=Template.of(keep_nulls(test)))
             names = lazy[table.name] if qualified else table.meta.get("columns", lazy[table.name])
-            read = replace(read, predicate=predicate, columns=tuple(columns_read(table, names, qualified)))
+            read = replace(read, columns=tuple(columns_read(table, names, qualified)))
             read = _reduce(read, table) if qualified else read
         reads.append(read)
     for table, read in zip(tables, reads, strict=True):

@@ -108,16 +108,6 @@ class _Zones:
         if name in _WALL_CLOCK:
             return self._mapped(node, self._wall)
         if name in _ROUNDING:
-            if node.expressions[0].name.lower() in _CLOCK_UNITS:
-                # Within a day the offset stays, so a repeated hour is not moved to its twin.
-                return self._moment_of(
-                    trees.formula(
-                        "$cut - ($wall - $utc)",
-                        cut=self._mapped(node, self._wall),
-                        wall=self._wall(zoned[-1].copy()),
-                        utc=cast(zoned[-1].copy(), "TIMESTAMP"),
-                    )
-                )
             return self._moment(self._mapped(node, self._wall))
         if isinstance(node, exp.Add | exp.Sub):
             if len(zoned) == 2:
@@ -125,7 +115,20 @@ class _Zones:
             step = trees.bare(node.expression if zoned[0] is node.this else node.this)
             if step.text("unit").lower().rstrip("s") in _CLOCK_UNITS:
                 return self._moment_of(self._mapped(node, lambda each: cast(each, "TIMESTAMP")))
-            return self._moment(self._mapped(node, self._wall))
+            # Adding days keeps the offset where that gives the right wall-clock time.
+            plain, wall = (
+                self._mapped(node, lambda each: cast(each, "TIMESTAMP")),
+                self._mapped(node, self._wall),
+            )
+            choice = "CASE WHEN $lands = $wall THEN $plain ELSE $other END"
+            other = cast(self._moment(wall.copy()), "TIMESTAMP")
+            return self._moment_of(
+                plain
+                if self.is_utc
+                else trees.formula(
+                    choice, lands=self._wall(plain.copy()), wall=wall, plain=plain, other=other
+                )
+            )
         if isinstance(node, _COMPARISONS) or name == "matches":
             return self._compared(node)
         return None

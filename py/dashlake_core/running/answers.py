@@ -38,6 +38,7 @@ def read_answer(answers: Answers, index: int, datasets: Mapping[str, Dataset]) -
     names = tuple(
         each["name"] for each in datasets[answers["dataset"]]["columns"] if each["name"] != COMBINATION
     )
-    read = Read("@0", answers["dataset"], True, names, Template((f'"{COMBINATION}" = {index}',)))
+    test = Template((f'"{COMBINATION}" = {index}',))
+    read = Read("@0", answers["dataset"], True, names, test, test)
     items = ", ".join(trees.describe_expression(column(name)) for name in names if name != ROW)
     return Plan(Template((f"SELECT {items} FROM ", read.slot, f' ORDER BY "{ROW}"')), (read,), (), "rollup")

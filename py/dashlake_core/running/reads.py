@@ -165,5 +165,5 @@ class Reads:
 
 def filtered(read: Read, relation: str, literals: Mapping[str, str] | None) -> str:
     """A scan may give more rows than match, so its predicate is applied again."""
-    where = f" WHERE {read.predicate.fill(literals)}" if read.predicate and literals is not None else ""
+    where = f" WHERE {read.test.fill(literals)}" if read.test and literals is not None else ""
     return f"(SELECT {', '.join(map(quote, read.columns)) or 1} FROM {relation}{where})"

@@ -8,6 +8,7 @@ from dashlake_core.cache.slices import create_table
 from dashlake_core.errors import NotPublished, ServerUnavailable
 from dashlake_core.planner.pieces import Piece, Split
 from dashlake_core.planner.plan import Plan
+from dashlake_core.planner.pushdown import Read
 from dashlake_core.ports import Clock
 from dashlake_core.running.fusion import Fusion
 from dashlake_core.running.pieces import adopt, kept_slice, new_slice, scope_of
@@ -36,9 +37,8 @@ class Summaries:
     async def worth_using(self, question: Question, prepared: Prepared, local: Plan) -> Split | None:
         """The statement cut into summaries, where that beats running it as one query."""
         settings, coarse = self.reads.settings, prepared.coarse
-        if any(read.need != "rows" for read in local.reads) and len(local.reads) == 1 and local.reads[0].lazy:
-            if local.reads[0].need != "count" or not local.reads[0].predicate:
-                return None  # statistics or domains may answer it without a scan
+        if len(local.reads) == 1 and _needs_no_scan(local.reads[0]):
+            return None
         if coarse.pieces and all(
             kept_slice(piece, question, self.reads.slices, settings) for piece in coarse.pieces
         ):
@@ -179,3 +179,10 @@ class Summaries:
             return True
 
         return relieve
+
+
+def _needs_no_scan(read: Read) -> bool:
+    """Statistics or a domain table may answer it."""
+    if read.need == "distinct":
+        return len(read.columns) == 1
+    return read.need == "extremes" or (read.need == "count" and not read.predicate)

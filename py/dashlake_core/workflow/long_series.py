@@ -62,7 +62,7 @@ async def streamed_rows(
     zoom: Sequence[Json] | None,
     trace: Trace,
 ) -> Answer | None:
-    """None where batches cannot be thinned alone. Under a zoom, the total counts only the rows that were read."""
+    """None where batches cannot be thinned alone. Under a zoom, the total is of the rows that were read."""
     engine, columns = database.ports.engine, question.bound.columns or []
     span = zoom or await _extent(database, question, series, [])
     if not all(map(is_place, span)):

@@ -36,7 +36,7 @@ async def series_rows(
 ) -> Answer:
     """The caller releases the result.
 
-    `zoom` is the range of the x axis where that is known, and `last_total` how many rows the chart had before.
+    `zoom` is the range of the x axis where that is known. `last_total` is how many rows the chart had.
     """
     if not database.scanner.settings.enabled("am4"):
         trace.note("am4", False, "switched off")

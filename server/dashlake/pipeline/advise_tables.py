@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from dashlake.native.engine import NativeEngine
 from dashlake.pipeline.advisor.policy import policy_of
-from dashlake.spark.schemas import source_columns
 from dashlake_core.catalog import Catalog, SparkTable, Zone
 from dashlake_core.errors import DashlakeError, ScriptErrors
 from dashlake_core.language import syntax
@@ -50,6 +49,8 @@ def spark_catalog(script: syntax.Script, path: Path, warehouse: "Warehouse | Non
             and node.imported
             and not node.error
         ):
+            from dashlake.spark.schemas import source_columns  # it loads PySpark
+
             try:
                 columns = (
                     warehouse.add_source(node.statement, node.imported)

@@ -37,7 +37,7 @@ def may_have_pyramid(demand: Demand, inputs: Inputs) -> bool:
 async def pyramid_extracts(
     demand: Demand, inputs: Inputs, database: Database, warehouse: "Warehouse", catalog: Catalog
 ) -> list[Extract]:
-    """For the chart at its inputs' defaults, whose rows must be public anyway. Also records it in `catalog`."""
+    """For the chart at its inputs' defaults, whose rows must be public anyway. Adds it to `catalog`."""
     bound, columns = demand.bound, demand.bound.columns or []
     series = (await Drawer(database).chart(chart_parts(demand.owner, inputs.program), bound, inputs)).series
     if series is None or pyramid.why_no_pyramid(series):

@@ -1,0 +1,25 @@
+"""Steer round a fault of the pinned DuckDB that would give a wrong number in silence."""
+
+from sqlglot import exp
+
+from dashlake_core.language.sql import call_name
+from dashlake_core.planner import trees
+
+
+def keep_nulls(tree: exp.Expr) -> exp.Expr:
+    """date_trunc('month', x) -> CASE WHEN x IS NOT NULL THEN date_trunc('month', x) END
+
+    DuckDB 1.4.3 derives that date_trunc is never NULL. Its NULLs then become -infinity in a GROUP BY, and
+    pass filters that they should not.
+    """
+
+    def guard(node: exp.Expr) -> exp.Expr | None:
+        if call_name(node) not in ("date_trunc", "datetrunc") or len(node.expressions) != 2:
+            return None
+        if trees.has_query(node) or trees.is_volatile(node):
+            return None
+        part, moment = node.expressions
+        guarded = "CASE WHEN $x IS NOT NULL THEN date_trunc($part, $x) END"
+        return trees.formula(guarded, part=part, x=keep_nulls(moment)) if trees.columns(moment) else None
+
+    return trees.substitute(tree, guard)

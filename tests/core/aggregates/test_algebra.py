@@ -1,0 +1,139 @@
+"""Each query is answered from the rollup that the advisor derives for it. DuckDB writes the rollups here."""
+
+import random
+
+import pyarrow.parquet as pq
+import pytest
+
+from dashlake.pipeline.advise_tables import run_sync
+from dashlake.pipeline.advisor.needs import needs_of
+from dashlake.pipeline.advisor.rollups import catalog_entry
+from dashlake.pipeline.advisor.selection import union
+from dashlake.native.engine import NativeEngine
+from dashlake_core.errors import NotPublished
+from dashlake_core.language.parser import parse_script
+from dashlake_core.language.sql import to_sql
+from dashlake_core.planner.binder import Binder
+from dashlake_core.workflow.program import Program
+from tests.support import orders as data
+from tests.support.dashboard import Dashboard, assert_same, expected, plain_duckdb
+
+SOURCES = "".join(f"IMPORT {name}_source FROM SPARK (); LOAD {name} FROM {name}_source;\n" for name in ("orders", "items"))
+
+
+@pytest.fixture(scope="module")
+def raw():
+    return plain_duckdb(orders=data.orders(), items=data.items())
+
+
+@pytest.fixture
+def rolled_up(raw, tmp_path):
+    boards = []
+
+    def open_board(sql, prelude="", raw=raw):
+        text = f"{SOURCES}{data.DECLARATIONS}{prelude}VISUALIZE ({sql}) USING JSON (name = 'chart');"
+        tables = {name: {"columns": expected(raw, f"FROM {name} LIMIT 0")["columns"], "publish": "aggregates"} for name in ("orders", "items")}
+        catalog, datasets = {"tables": tables, "rollups": [], "answers": []}, {}
+        program, engine = Program(parse_script(text)), NativeEngine()
+        bound = run_sync(Binder(catalog, engine).bind(program.charts["chart"], program, None))
+        engine.close()
+        for summary in needs_of(bound, lambda tree: None).summaries:
+            entry, query = catalog_entry(union([summary])), to_sql(union([summary]).query())
+            path, rows = tmp_path / f"{entry['dataset']}.parquet", raw.execute(query).fetch_arrow_table()
+            pq.write_table(rows, path)
+            part = {"path": path.name, "bytes": path.stat().st_size, "footer_bytes": pq.read_metadata(path).serialized_size + 8, "rows": len(rows)}
+            datasets[entry["dataset"]] = {"kind": "rollup", "columns": expected(raw, f"{query} LIMIT 0")["columns"], "parts": [part], "rows": len(rows), "sorted_by": [], "domains": {}}
+            catalog["rollups"].append(entry)
+        manifest = {"catalog": catalog, "datasets": datasets, "files": {}, "version": "1", "built_at": "2024-01-01T00:00:00Z"}
+        boards.append(Dashboard(tmp_path.as_uri() + "/", manifest))
+        boards[-1].edit(text)
+        return boards[-1]
+
+    yield open_board
+    for board in boards:
+        board.end()
+
+
+def check(board, raw, sql, generator, rounds=2):
+    for _ in range(rounds):
+        values = data.random_inputs(generator)
+        board.inputs(**values)
+        assert_same(board.drawn("chart"), expected(raw, data.with_values(sql, values)))
+        assert board.explain("chart")[0]["source"] == "rollup"
+
+
+@pytest.mark.parametrize("aggregates", [data.MERGEABLE, data.HOLISTIC], ids=["mergeable", "holistic"])
+def test_every_aggregate_merges_across_finer_groups(rolled_up, raw, aggregates):
+    listed = ", ".join(f"{it} AS a{index}" for index, it in enumerate(aggregates))
+    sql = f"SELECT gift, {listed} FROM orders WHERE ($place IS NULL OR region = $place) GROUP BY ROLLUP (gift)"
+    check(rolled_up(sql), raw, sql, random.Random(3), rounds=5)
+
+
+@pytest.mark.parametrize("seed", range(35))
+def test_random_grouped_queries_equal_duckdb(rolled_up, raw, seed):
+    generator = random.Random(seed)
+    sql = data.random_query(generator, data.MERGEABLE + data.HOLISTIC)
+    check(rolled_up(sql), raw, sql, generator)
+
+
+def test_a_source_with_no_rows_counts_zero_and_sums_null(rolled_up):
+    empty = plain_duckdb(orders=data.orders().slice(0, 0), items=data.items())
+    board = rolled_up("SELECT count(*), sum(units), avg(units), median(units) FROM orders", raw=empty)
+    assert board.drawn("chart")["rows"] == [[0, None, None, None]]
+    assert board.ask("SELECT 'all', count(*) FROM orders GROUP BY 1")["rows"] == []
+
+
+def test_mode_adds_up_each_value_across_groups(rolled_up, raw):
+    board = rolled_up("SELECT mode(units // 7) FROM orders WHERE $place IS NULL OR region = $place")
+    assert_same(board.drawn("chart"), expected(raw, "SELECT mode(units // 7) FROM orders"))
+
+
+def test_nested_aggregates_and_macros(rolled_up, raw):
+    macros = "CREATE MACRO deviation(x) AS median(abs(x - median(x))); CREATE MACRO iqr(x) AS quantile_cont(x, 0.75) - quantile_cont(x, 0.25);"
+    board = rolled_up("SELECT region, deviation(units) AS d, iqr(units) AS r FROM orders GROUP BY 1", macros)
+    plain = "SELECT region, mad(units) AS d, quantile_cont(units, 0.75) - quantile_cont(units, 0.25) AS r FROM orders GROUP BY 1"
+    assert_same(board.drawn("chart"), expected(raw, plain))
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "WITH daily AS (SELECT CAST(placed AS DATE) AS d, sum(units) AS n FROM orders WHERE units > $least GROUP BY ALL) SELECT month(d) AS m, avg(n) AS a FROM daily GROUP BY 1",
+        "SELECT region, sum(price) AS total, rank() OVER (ORDER BY sum(price) DESC) AS r FROM orders GROUP BY 1 QUALIFY r <= 3",
+        "SELECT CASE WHEN item IN (SELECT item FROM orders GROUP BY 1 ORDER BY sum(price) DESC, 1 LIMIT 2) THEN item END AS top, sum(units) AS n FROM orders GROUP BY 1",
+        "SELECT region, sum(units) AS units FROM orders GROUP BY region HAVING units > 300 ORDER BY units DESC LIMIT 3",
+        "SELECT DISTINCT region, gift FROM (SELECT *, units * 2 AS twice FROM orders) WHERE twice > $least",
+        "SELECT region, item, grouping(region, item) AS g, count(*) AS n FROM orders GROUP BY GROUPING SETS ((region), (item), ())",
+        "SELECT 'a' AS k, count(*) AS n FROM orders WHERE gift UNION ALL SELECT region, count(*) FROM orders GROUP BY 1",
+        "SELECT sum(units * w) AS n FROM orders JOIN (VALUES (1, 2), (1, 3), (2, 5)) AS v(item, w) USING (item)",
+        "SELECT region, count(*) / (SELECT count(*) FROM orders WHERE units > $least) AS share FROM orders GROUP BY 1",
+    ],
+)
+def test_the_sql_that_analysts_write(rolled_up, raw, sql):
+    check(rolled_up(sql), raw, sql, random.Random(5), rounds=3)
+
+
+def test_a_rollup_by_day_serves_coarser_grains_and_nothing_finer(rolled_up, raw):
+    board = rolled_up("SELECT CAST(placed AS DATE) AS d, sum(units) AS n FROM orders GROUP BY 1")
+    coarser = "SELECT date_trunc('week', placed) AS w, year(placed), sum(units) FROM orders GROUP BY ALL"
+    assert_same(board.ask(coarser), expected(raw, coarser))
+    for sql in ("SELECT hour(placed), sum(units) FROM orders GROUP BY 1", "SELECT max(units) FROM orders", "FROM orders"):
+        with pytest.raises(NotPublished, match="only aggregates"):
+            board.ask(sql)
+
+
+def test_a_filtered_rollup_does_not_answer_for_all_rows(rolled_up):
+    board = rolled_up("SELECT region, count(*) FROM orders WHERE gift GROUP BY 1")
+    with pytest.raises(NotPublished, match="only the rows where gift"):
+        board.ask("SELECT region, count(*) FROM orders GROUP BY 1")
+
+
+def test_sketches_stay_within_their_stated_error(rolled_up):
+    large = plain_duckdb(orders=data.orders(40_000), items=data.items())
+    board = rolled_up("SELECT approx_count_distinct(id) AS a, approx_count_distinct(id % 900) FILTER (WHERE false) AS b FROM orders WHERE $place IS NULL OR region = $place", raw=large)
+    for place in (None, "north"):
+        board.inputs(place=place)
+        exact = large.execute("SELECT count(*) FROM orders WHERE $1::VARCHAR IS NULL OR region = $1", [place]).fetchone()[0]
+        assert board.drawn("chart")["rows"] == [[pytest.approx(exact, rel=3 * 0.016), 0]]
+    board = rolled_up("SELECT approx_quantile(id * 1.5e0, 0.9) FROM orders WHERE $place IS NULL OR region = $place", raw=large)
+    assert board.drawn("chart")["rows"] == [[pytest.approx(54_000, rel=0.0101)]]
