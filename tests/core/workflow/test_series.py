@@ -6,26 +6,26 @@ from tests.support.dashboard import dashboard, loads, plain_duckdb, site_dashboa
 from tests.support.pixels import heights, picture
 
 ROWS, WIDTH = 60_000, 40
-POINTS = (
-    plain_duckdb()
-    .execute(
-        "SELECT i AS x, floor(sin(i / 700) * 500) + hash(i) % 300 AS y, (i % 3)::INTEGER AS kind, "
-        f"CASE WHEN i % 9000 > 100 THEN y END AS broken, (hash(i) % 10000000)::BIGINT * {ROWS} + i AS shuffled FROM range({ROWS}) t(i)"
-    )
-    .fetch_arrow_table()
-)
+SERIES = f"""
+SELECT i AS x, floor(sin(i / 700) * 500) + hash(i) % 300 AS y, (i % 3)::INTEGER AS kind,
+  CASE WHEN i % 9000 > 100 THEN y END AS broken, (hash(i) % 10000000)::BIGINT * {ROWS} + i AS shuffled
+FROM range({ROWS}) t(i)
+"""
+POINTS = plain_duckdb().execute(SERIES).fetch_arrow_table()
 BOARD = """
 DECLARE wanted AS INTEGER;
 DECLARE pick AS SELECTION;
-VISUALIZE (SELECT {} FROM points WHERE matches(kind, main.wanted) AND main.pick) USING LINE CHART (name = 'line');
+VISUALIZE (SELECT {} FROM points WHERE matches(kind, main.wanted) AND main.pick)
+  USING LINE CHART (name = 'line');
 VISUALIZE (SELECT x // 20000 AS third, count(*) AS n FROM points GROUP BY 1)
   USING BAR CHART (name = 'thirds', select = pick);
 """
 PUBLISHED = "IMPORT raw FROM SPARK (path = 'points.parquet'); LOAD points FROM raw (publish = 'rows');"
 
 
-def pairs(x="x", y="y", keep=lambda row: True):
-    return [(row[x], row[y]) for row in POINTS.to_pylist() if keep(row)]
+def pairs(x="x", y="y", kind=None):
+    rows = zip(*(POINTS[name].to_pylist() for name in (x, y, "kind")), strict=True)
+    return [row[:2] for row in rows if kind in (None, row[2])]
 
 
 def look(board, zoom=None):
@@ -106,7 +106,5 @@ def test_other_filters_and_the_switch_leave_the_pyramid_out(site, settings, want
     with site_dashboard(site, settings) as board:
         board.inputs(wanted=wanted)
         view = (0, ROWS - 1, WIDTH)
-        assert picture(look(board), *view) == picture(
-            pairs(keep=lambda row: wanted in (None, row["kind"])), *view
-        )
+        assert picture(look(board), *view) == picture(pairs(kind=wanted), *view)
         assert "pyramid" not in board.applied("line") and "am4" in board.applied("line")

@@ -1,0 +1,92 @@
+"""Four queries on a Parquet file of 10M rows over HTTP, beside DuckDB-Wasm 1.28's own reader.
+
+Each query reads the file under a name of its own, so nothing of it is cached, not even the footer.
+"""
+
+import datetime
+import statistics
+from functools import partial
+
+import duckdb
+
+from tests.benchmarks.boards import NO_RESULT_CACHES, opened
+from tests.benchmarks.datasets import flights
+from tests.benchmarks.engines import OLD_DUCKDB, OPEN_SCRIPT, TIMED_QUERY, client_site, duckdb_site
+from tests.benchmarks.measure import Measurement, turns
+
+PEER = "DuckDB-Wasm 1.28"
+QUERIES = {
+    "5% window": "SELECT count(*), min(delay), max(delay) FROM '{}' WHERE date BETWEEN '{}' AND '{}'",
+    "group-by": "SELECT origin, count(*), max(delay) FROM '{}' GROUP BY 1 ORDER BY 1",
+    "LIMIT 10": "SELECT * FROM '{}' LIMIT 10",
+    "count(*)": "SELECT count(*) FROM '{}'",
+}
+WARM_UP_ROWS = 10_000
+
+
+def window_of(source):
+    return duckdb.sql(f"SELECT quantile_disc(date, [0.5, 0.55]) FROM '{source}'").fetchone()[0]
+
+
+def comparable(rows):
+    """Each side spells a timestamp in its own way, so the first column of whole rows is left out."""
+    return [list(row[1:] if len(row) == 5 else row) for row in rows]
+
+
+def ours(page, host):
+    page.evaluate(OPEN_SCRIPT, NO_RESULT_CACHES)
+    return lambda name, sql: page.evaluate(TIMED_QUERY, sql.replace(name, host.url + name))
+
+
+def theirs(page, host):
+    def ask(name, sql):
+        timed = "async ([name, sql]) => (await bare.register(name), [await bare.time(sql), bare.rows()])"
+        return page.evaluate(timed, [name, sql])
+
+    return ask
+
+
+def visit(site, side, delay, window, expected):
+    """The milliseconds and bytes of each query."""
+    found = {}
+    with opened(site, 0) as (page, host):
+        ask = side(page, host)
+        for sql in QUERIES.values():
+            ask("data/warm.parquet", sql.format("data/warm.parquet", datetime.date(2001, 1, 1), window[1]))
+        host.bends.delay = delay
+        for number, (label, sql) in enumerate(QUERIES.items()):
+            name = f"data/flights{number}.parquet"
+            milliseconds, rows = ask(name, sql.format(name, *window))
+            assert comparable(rows) == expected[label], f"{site.folder} differs from DuckDB on {label}"
+            found[label] = milliseconds, host.bytes(name)
+    return found
+
+
+def run(repeats, scale):
+    source = flights(10_000_000 * scale)
+    window = window_of(source)
+    expected = {
+        label: comparable(duckdb.sql(sql.format(source, *window)).fetchall())
+        for label, sql in QUERIES.items()
+    }
+    files = {f"data/flights{number}.parquet": source for number in range(len(QUERIES))}
+    files["data/warm.parquet"] = flights(WARM_UP_ROWS)
+    sides = {ours: client_site("scan", files), theirs: duckdb_site("scan-peer", OLD_DUCKDB, files)}
+    measurements = []
+    for delay, target in ((0, 1), (0.04, 2)):
+        visits = turns(
+            repeats,
+            {side: partial(visit, site, side, delay, window, expected) for side, site in sides.items()},
+        )
+        at = f"{delay * 1000:.0f} ms"
+        times = {label: [[each[label][0] for each in side] for side in visits.values()] for label in QUERIES}
+        means = [
+            list(map(statistics.geometric_mean, zip(*pair, strict=True)))
+            for pair in zip(times["5% window"], times["group-by"], strict=True)
+        ]
+        measurements += [Measurement(f"{label}, {at}", "ms", *times[label], PEER) for label in QUERIES]
+        measurements.append(Measurement(f"window and group-by, {at}", "ms", *means, PEER, at_least=target))
+    for label in QUERIES:
+        sizes = [[each[label][1] for each in side] for side in visits.values()]
+        measurements.append(Measurement(f"{label}, data", "bytes", *sizes, PEER, at_most=1))
+    return measurements
