@@ -93,18 +93,15 @@ def sales(folder: Path, scale: float) -> None:
 
 
 def flights(folder: Path, scale: float) -> None:
-    """The real flights, whatever the scale; and the same with each aircraft's maker."""
+    """The real flights, whatever the scale; and apart from them, those that left three hours late."""
     write_data(folder)
     with duckdb.connect() as db:
         db.read_parquet(str(folder / "flights.parquet")).create_view("flights")
-        db.read_csv(str(folder / "planes.csv"), na_values="NA").create_view("planes")
+        db.read_csv(str(folder / "airlines.csv")).create_view("airlines")
         db.sql("""
-            SELECT origin, month, CASE
-              WHEN manufacturer LIKE 'AIRBUS%' THEN 'AIRBUS'
-              WHEN manufacturer LIKE 'MCDONNELL%' THEN 'MCDONNELL DOUGLAS'
-              ELSE manufacturer END AS maker
-            FROM flights JOIN planes USING (tailnum) ORDER BY ALL
-        """).write_parquet(str(folder / "aircraft.parquet"))
+            SELECT origin, make_date(year, month, 1) AS month, name AS airline
+            FROM flights JOIN airlines USING (carrier) WHERE dep_delay >= 180 ORDER BY ALL
+        """).write_parquet(str(folder / "long_delays.parquet"))
 
 
 GENERATORS = {"product": product, "sales": sales, "flights": flights}

@@ -16,7 +16,9 @@ def test_each_chart_equals_duckdb_at_first_after_inputs_and_after_a_brush(
     open_page, serve, build_site, flights_data, flights_db
 ):
     text = SCRIPT.read_text()
-    files = {f"data/{name}": flights_data / name for name in ("flights.parquet", "airlines.csv")}
+    files = {
+        f"data/{name}": flights_data / name for name in ("flights.parquet", "airlines.csv", "airports.csv")
+    }
     page = open_page(serve(build_site(text, files)).url)
     database = flights_db.cursor()
     database.execute("CREATE SCHEMA demo; SET search_path = 'demo,main'")
@@ -41,7 +43,7 @@ def test_each_chart_equals_duckdb_at_first_after_inputs_and_after_a_brush(
     assert [[0]] < drawn_rows(page, "total") < before
 
     page.locator('[data-viz="carriers"]').get_by_text("Delta Air Lines").click(force=True)
-    page.locator('[data-viz="destinations"]').get_by_text("MIA").click()
+    page.locator('[data-viz="destinations"]').get_by_text("MIA", exact=True).click()
     plain.check(
         page, inputs, clauses | {"carriers": "airline = 'Delta Air Lines'", "destinations": "dest = 'MIA'"}
     )

@@ -1,12 +1,17 @@
 """Every script in examples/, built and opened, against its own SQL on native DuckDB."""
 
 import runpy
+from contextlib import nullcontext
 from pathlib import Path
 
 import duckdb
 import pyarrow.parquet as pq
 import pytest
 
+from dashlake.api.hybrid import hybrid_app
+from dashlake.api.options import ServerOptions
+from dashlake.api.static import running
+from tests.support.hybrid import SECRET, token
 from tests.support.plain_board import PlainBoard
 from tests.support.viewing import assert_rows, call, drawn_rows, serious_faults
 
@@ -81,7 +86,7 @@ def test_the_flights_report_drills_down_from_its_map_and_suppresses_small_groups
         "flights",
         flights="generated/flights.parquet",
         places="data/destinations.csv",
-        aircraft="generated/aircraft.parquet",
+        long_delays="generated/long_delays.parquet",
     )
     page = open_page(serve(site).url)
     plain.check(page, {"airport": "NULL"})
@@ -97,11 +102,42 @@ def test_the_flights_report_drills_down_from_its_map_and_suppresses_small_groups
     ).click()
     assert plain.check(page, inputs, {"map": "state = 'Colorado'"}) == {"map", "airports", "season"}
 
-    turn_to(page, "Aircraft")
-    groups = plain.rows("makers", inputs, {})
+    turn_to(page, "Long delays")
+    groups = plain.rows("late", inputs, {})
     public = [row for row in groups if row[2] >= 10]
-    assert_rows(drawn_rows(page, "makers"), public)
+    assert_rows(drawn_rows(page, "late"), public)
     assert (
         f"{len(groups) - len(public)} "
-        in page.locator('[data-viz="makers"]').get_by_text("suppressed").inner_text()
+        in page.locator('[data-viz="late"]').get_by_text("suppressed").inner_text()
     )
+
+
+@pytest.mark.spark
+def test_sales_drills_down_on_spark_to_the_lines_of_the_viewers_regions(example, open_page, spark):
+    site, plain = example(
+        "sales", hybrid=True, sales="generated/order_lines.parquet", targets="generated/targets.csv"
+    )
+    plain.database.execute("CREATE VIEW order_lines AS FROM sales WHERE region = 'Europe'")
+    assert not any(b"Customer#" in file.read_bytes() for file in (site / "data").rglob("*.*"))
+    options = ServerOptions(jwt_secret=SECRET)
+    with (
+        hybrid_app(site, site.parent / "board.dashql", options, lambda: nullcontext(spark)) as app,
+        running(app) as url,
+    ):
+        page = open_page(url, extra_http_headers={"Authorization": f"Bearer {token(regions=['Europe'])}"})
+        inputs = {"fiscal_year": "1996", "area": "NULL"}
+        assert plain.check(page, inputs) == set(plain.charts) - {"detail"}
+        page.get_by_label("Year").select_option("1995")
+        inputs["fiscal_year"] = "1995"
+        plain.check(page, inputs)
+        assert call(page, "stats")["serverQueries"] == 0
+
+        page.locator('[data-viz="pivot"]').get_by_text("Kenya").click()
+        assert "detail" in plain.check(page, inputs, {"pivot": "nation = 'Kenya'"})
+        assert drawn_rows(page, "detail") == []
+
+        page.get_by_label("Region", exact=True).select_option("Europe")
+        call(page, "idle")
+        page.locator('[data-viz="pivot"]').get_by_text("France").click()
+        plain.check(page, inputs | {"area": "'Europe'"}, {"pivot": "nation = 'France'"})
+        assert len(drawn_rows(page, "detail")) > 10

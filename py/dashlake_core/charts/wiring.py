@@ -135,10 +135,10 @@ def _label(channel: str, definition: Spec, view: View, request: Request, layered
         return
     guide = definition[key] = dict(definition.get(key) or {})
     if not {"format", "labelExpr"} & set(guide) and definition.get("stack") != "normalize":
-        guide["labelExpr"] = f"dl_tick(datum.value, {field.index}, '{channel}')"
+        guide["labelExpr"] = f"dl_tick(datum.value, {field.index}, '{channel}', datum.index == 0)"
         counts = name == field.reference and is_integer(field.type) and not aggregate
         # Layers share their axes with columns that may have fractions.
-        if counts and not layered and definition.get("type") == "quantitative":
+        if counts and key == "axis" and not layered and definition.get("type") == "quantitative":
             guide.setdefault("tickMinStep", 1)
 
 

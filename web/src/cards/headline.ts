@@ -59,7 +59,8 @@ export class Headline implements Content {
     const difference = Number(now) - Number(before);
     const locale = Locale.of(this.host.board.locale);
     let amount = "";
-    if (/[%p]$/.test(pattern)) amount = `${numberFormatter(locale, ",.1f")(Math.abs(difference) * 100)} pp`;
+    if (/[%p]$/.test(pattern))
+      amount = `${numberFormatter(locale, `,.${/\.(\d+)/.exec(pattern)?.[1] ?? 1}f`)(Math.abs(difference) * 100)} pp`;
     else if (Number(before) !== 0)
       amount = numberFormatter(locale, ",.1%")(Math.abs(difference / Number(before)));
     const arrow = element("span", "", difference > 0 ? "▲" : difference < 0 ? "▼" : "=");

@@ -19,7 +19,12 @@ export class Bins {
   /** A count or a date names its bar's middle; `floor(x / 100) * 100` names its left edge. */
   readonly centred: boolean;
 
-  constructor(values: Json[], plotted: (value: Json) => number | null, kind: Kind, spec: PlotSpec) {
+  constructor(
+    values: Json[],
+    plotted: (value: Json) => number | null,
+    private readonly kind: Kind,
+    spec: PlotSpec,
+  ) {
     const byPlace = new Map(values.map((value) => [plotted(value), value]));
     this.all = [...byPlace]
       .flatMap(([at, value]) => (at === null ? [] : [{ at, value }]))
@@ -57,6 +62,8 @@ export class Bins {
   ticks(most: number): number[] | null {
     if (!this.centred || this.all.length > 31 || this.all.length < 1) return null;
     const stride = Math.ceil(((this.extent[1] - this.extent[0]) / this.step / Math.max(1, most)) * 0.9);
+    // Where numbers must be skipped, round ones read better than every third.
+    if (stride > 1 && !isMoment(this.kind)) return null;
     let last = -Infinity;
     return this.all.flatMap(({ at }) => {
       if (at - last < this.step * (stride - 0.01)) return [];

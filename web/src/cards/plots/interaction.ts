@@ -47,6 +47,7 @@ export class Interaction {
     this.unzoom.hidden = true;
     this.unzoom.addEventListener("click", () => this.zoomTo(null));
     this.notes.append(this.unzoom);
+    this.notes.classList.toggle("dl-notes-low", Boolean(drawing.spec.map));
     root.append(this.notes);
   }
 

@@ -3,6 +3,7 @@
 import type { View } from "vega";
 import type { Json } from "../card";
 import { clamp } from "../dom";
+import { isMoment } from "../values/scalar";
 import type { Frame } from "./frame";
 import type { PlotSpec } from "./spec";
 import type { TickLabels } from "./ticks";
@@ -57,8 +58,10 @@ export function layoutSignals(
         : 1.75,
     dl_label_limit: clamp(width * 0.36, 60, 220),
     dl_ticks: bars ? frame.bins!.ticks(room / (longest("x", bars) + 14)) : null,
-    dl_x_ticks: compound ? 2 : Math.max(2, Math.round(room / 100)),
-    dl_y_ticks: compound ? 4 : Math.max(2, Math.round(height / 55)),
+    dl_x_ticks: compound
+      ? 2
+      : Math.max(2, Math.round(room / (scales.x && isMoment(frame.kinds[scales.x.column]) ? 75 : 70))),
+    dl_y_ticks: compound ? 4 : Math.max(3, Math.round(height / 48)),
     dl_legend_columns: Math.max(1, Math.floor(room / entryWidth)),
   };
 }

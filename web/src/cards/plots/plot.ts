@@ -171,7 +171,7 @@ export class Plot implements Content {
       config,
       locale: Locale.of(this.host.board.locale),
       urls: spec.urls,
-      labeller: (value, column, channel) => this.labels.label(value, column, channel),
+      labeller: (...tick) => this.labels.label(...tick),
       onError: (error) => {
         this.failure ??= error;
       },

@@ -7,13 +7,13 @@ import type { Json } from "../card";
 import type { Locale } from "../values/locale";
 import { parseMoment } from "../values/scalar";
 
-type Labeller = (value: Json, column: number, channel: string) => string;
+type Labeller = (value: Json, column: number, channel: string, isFirst: boolean) => string;
 type Scope = { context: { dataflow: vega.View } };
 
 const labellers = new WeakMap<vega.View, Labeller>();
 
-function label(this: Scope, value: Json, column: number | string, channel = "text"): string {
-  return labellers.get(this.context.dataflow)!(value, Number(column), channel);
+function label(this: Scope, value: Json, column: number | string, channel = "text", isFirst = true): string {
+  return labellers.get(this.context.dataflow)!(value, Number(column), channel, isFirst);
 }
 
 /** What `dl_picked` is indexed by. */

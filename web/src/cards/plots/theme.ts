@@ -122,7 +122,7 @@ export function configOf(palette: Palette, legendBeside: boolean): Json {
     axisXDiscrete: { ticks: false, labelPadding: 6, labelAngle: 0, labelSeparation: 2 },
     axisYDiscrete: { labelLimit: { expr: "dl_label_limit" } },
     axisXQuantitative: { tickCount: { expr: "dl_x_ticks" } },
-    axisXTemporal: { tickCount: { expr: "dl_x_ticks" } },
+    axisXTemporal: { labelOverlap: "greedy", tickCount: { expr: "dl_x_ticks" } },
     // A least width keeps the plot still while a filter changes the length of the numbers.
     axisYQuantitative: { tickCount: { expr: "dl_y_ticks" }, minExtent: 34 },
     legend: {
@@ -135,6 +135,7 @@ export function configOf(palette: Palette, legendBeside: boolean): Json {
       symbolStrokeWidth: 2,
       symbolLimit: 24,
       gradientThickness: 10,
+      gradientLabelOffset: 5,
       offset: 10,
       columnPadding: 14,
       ...(legendBeside ? {} : { orient: "top", titleOrient: "left", columns: { expr: "dl_legend_columns" } }),

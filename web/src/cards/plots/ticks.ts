@@ -7,7 +7,7 @@ import { DAY, isMoment } from "../values/scalar";
 import type { Frame } from "./frame";
 import type { Channel } from "./spec";
 
-type TickFormatter = (value: Json) => string;
+type TickFormatter = (value: Json, isFirst: boolean) => string;
 
 export class TickLabels {
   private readonly formatters = new Map<string, TickFormatter>();
@@ -18,12 +18,12 @@ export class TickLabels {
     private readonly zoom: number[] | null,
   ) {}
 
-  label(value: Json, column: number, channel: string): string {
+  label(value: Json, column: number, channel: string, isFirst = false): string {
     if (value === null || value === undefined) return "NULL";
     if (value === "") return "(empty)";
     const key = `${column} ${channel}`;
     if (!this.formatters.has(key)) this.formatters.set(key, this.formatter(column, channel));
-    return this.formatters.get(key)!(value instanceof Date ? value.getTime() : value);
+    return this.formatters.get(key)!(value instanceof Date ? value.getTime() : value, isFirst);
   }
 
   private formatter(index: number, channel: string): TickFormatter {
@@ -53,7 +53,7 @@ export class TickLabels {
       );
       format = (value) => digits(value).replace("G", "B");
     }
-    return (value) => (typeof value === "number" ? format(value) : plainText(value));
+    return (value, isFirst) => (typeof value === "number" ? format(value, isFirst) : plainText(value));
   }
 }
 
@@ -67,9 +67,12 @@ function momentTicks(locale: Locale, domain: number[], exact: boolean, isDate: b
   const years = exact ? span > 0 && domain.every(startsYear) : span > 4 * 365 * DAY;
   const months = exact ? span > 0 && domain.every(startsMonth) : span > 150 * DAY;
   const year = span > 300 * DAY || span === 0 ? "numeric" : undefined;
-  return (at) => {
+  return (at, isFirst) => {
     if (years && startsYear(at)) return locale.date(at, { year: "numeric" });
-    if (months && startsMonth(at)) return locale.date(at, { month: "short", year: "numeric" });
+    if (months && startsMonth(at)) {
+      const needsYear = isFirst || startsYear(at) || span > 370 * DAY;
+      return locale.date(at, { month: "short", year: needsYear ? "numeric" : undefined });
+    }
     const day = locale.date(at, { month: "short", day: "numeric", year });
     if (at % DAY === 0) return day;
     return isDate ? "" : exact && span >= DAY ? `${day} ${timeOfDay(at)}` : timeOfDay(at);

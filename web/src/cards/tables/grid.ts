@@ -19,7 +19,7 @@ import { Pages } from "./pages";
 import { type Cell, Sheet, widthFor } from "./sheet";
 
 const SEARCH_DELAY_MS = 200;
-const SEARCHABLE_ROWS = 10;
+const SEARCHABLE_ROWS = 12;
 
 /** TABLE: sortable, searchable, and paged through the host unless all of its rows came at once. */
 export class Grid implements Content {
@@ -137,6 +137,7 @@ export class Grid implements Content {
       rows: total ?? 0,
       headRows: 1,
       widths: this.widths,
+      isText: this.first!.result.columns.map((column) => kindOf(column.type) === "other"),
       cell: (row, column) => (row < 0 ? this.heading(column) : this.cell(row, column)),
       activate: (row, column, additive) =>
         row < 0 ? this.sortBy(column, additive) : this.pick(row, additive),

@@ -45,7 +45,7 @@ export class Pivot implements Content {
     if (result !== this.result) {
       this.result = result;
       this.table = new Crosstab(result, this.spec);
-      this.widths = this.measure(result);
+      this.widths = this.measure();
     }
     this.render();
   }
@@ -63,19 +63,21 @@ export class Pivot implements Content {
     return this.spec.across + (this.spec.values > 1 || this.spec.across === 0 ? 1 : 0);
   }
 
-  private measure({ rows }: Result): number[] {
+  private measure(): number[] {
+    const { down, across } = this.table;
     const { values } = this.spec;
-    const names = this.table.down.map((line) => "  ".repeat(line.keys.length) + this.rowLabel(line));
-    // Totals, which are the longest numbers, come last.
-    const sample = [...rows.slice(0, 200), ...rows.slice(-200)];
-    const numbers = Array.from({ length: values }, (_, at) => {
-      const column = this.firstValue + at;
-      const heading = this.headRows > this.spec.across ? this.labels[column] : "";
-      return widthFor([heading, ...sample.map((row) => this.formats[column](row[column]))]);
-    });
-    const cells = this.table.across.flatMap((line) => {
+    const names = down.map((line) => "  ".repeat(line.keys.length) + this.rowLabel(line));
+    // The first rows and the totals, which are last and hold the longest numbers.
+    const sample = [...down.slice(0, 20), ...down.slice(-2)];
+    const cells = across.flatMap((line) => {
       const heading = widthFor([this.columnLabel(line, Math.max(0, line.keys.length - 1))]) / values;
-      return numbers.map((width) => Math.ceil(Math.max(width, heading)));
+      const rows = sample.map((each) => this.table.row(each, line)).filter((row) => row !== undefined);
+      return Array.from({ length: values }, (_, at) => {
+        const column = this.firstValue + at;
+        const label = this.headRows > this.spec.across ? this.labels[column] : "";
+        const texts = rows.map((row) => this.formats[column](row[column]));
+        return Math.ceil(Math.max(heading, widthFor([label, ...texts]) + 4));
+      });
     });
     return [
       widthFor([...names, this.corner()], Math.min(300, this.sheet.element.clientWidth * 0.5)),

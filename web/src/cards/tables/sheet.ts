@@ -19,6 +19,8 @@ export interface SheetModel {
   rows: number;
   headRows: number;
   widths: number[];
+  /** By column, whether its cells may be cut short. A number may not. */
+  isText?: boolean[];
   /** Whether the first column stays in view. */
   frozen?: boolean;
   /** Rows of the head are negative, with -1 next to the body. */
@@ -31,6 +33,7 @@ export interface SheetModel {
 
 // Browsers cannot lay out much taller boxes, so past this one pixel of scrolling passes several of the table.
 const TALLEST = 8_000_000;
+const SHORTEST_TEXT = 120;
 let sheets = 0;
 
 export class Sheet {
@@ -112,11 +115,16 @@ export class Sheet {
     model.scrolled?.(first, end);
   }
 
-  /** The model's widths, stretched to fill the card. */
+  /** The model's widths, stretched to fill the card, or with long text cut short if that makes all fit. */
   private widths(): number[] {
-    const { widths } = this.model!;
+    const { widths, isText } = this.model!;
     const spare = this.element.clientWidth - widths.reduce((sum, width) => sum + width, 0);
-    return spare > 0 ? widths.map((width) => width + Math.floor(spare / widths.length)) : widths;
+    if (spare >= 0) return widths.map((width) => width + Math.floor(spare / widths.length));
+    const slack = widths.map((width, column) => (isText?.[column] ? Math.max(0, width - SHORTEST_TEXT) : 0));
+    const share = -spare / slack.reduce((sum, width) => sum + width, 0);
+    if (share <= 1) return widths.map((width, column) => width - Math.ceil(slack[column] * share));
+    const widest = Math.max(SHORTEST_TEXT, Math.floor(this.element.clientWidth * 0.55));
+    return widths.map((width, column) => (isText?.[column] ? Math.min(width, widest) : width));
   }
 
   /** Runs of columns: one for each column in view, and one for all that are scrolled off to the left. */
