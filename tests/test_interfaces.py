@@ -7,7 +7,9 @@ import dataclasses
 import inspect
 import json
 import re
+from enum import EnumType
 from pathlib import Path
+from typing import get_type_hints
 
 import pytest
 import typer.main
@@ -40,14 +42,20 @@ def python():
 
 
 def command_line():
-    def spelt(parameter):
-        value = "|".join(getattr(parameter.type, "choices", ())) or parameter.type.name
+    def spelt(parameter, kind):
+        value = (
+            "|".join(kind)
+            if isinstance(kind, EnumType)
+            else re.sub(r"<class '|'>|pathlib\.(_local\.)?", "", str(kind))
+        )
         default = getattr(parameter.default, "value", parameter.default)
-        need = "required" if parameter.required else f"default {default}"
-        return f"{'/'.join(parameter.opts)} {value}{'...' * bool(parameter.multiple or parameter.nargs < 0)} ({need})"
+        return f"{parameter.opts[0]} {value} ({'required' if parameter.required else f'default {default}'})"
 
-    commands = typer.main.get_command(app).commands
-    return {name: list(map(spelt, command.params)) for name, command in sorted(commands.items())}
+    kinds = {each.callback.__name__: get_type_hints(each.callback) for each in app.registered_commands}
+    return {
+        name: [spelt(parameter, kinds[name][parameter.name]) for parameter in command.params]
+        for name, command in sorted(typer.main.get_command(app).commands.items())
+    }
 
 
 def http():

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Coroutine, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NotRequired, TypeVar
+from typing import TYPE_CHECKING, Any, NotRequired, TypeVar, cast
 
 import pyarrow as pa
 
@@ -87,7 +87,7 @@ def explain(
         async def plan() -> list[Step]:
             async with open_session(found, warehouse, catalog, values) as opened:
                 typed = None if sql is None or sql.isidentifier() else sql
-                return [Step(**step) for step in await opened.placing(opened.session.explain(sql, on), typed)]
+                return cast(list[Step], await opened.placing(opened.session.explain(sql, on), typed))
 
         steps = run(plan())
         if warehouse and (sql is None or sql.isidentifier()):

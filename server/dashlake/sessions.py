@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import AsyncIterator, Awaitable, Iterator, Mapping
-from contextlib import asynccontextmanager, closing, contextmanager
+from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypedDict, TypeVar
 from urllib.parse import urljoin
@@ -43,7 +43,7 @@ def open_warehouse(target: Target, choice: SparkChoice) -> Iterator["Warehouse |
     """A syntax error is raised first, so that no JVM starts for nothing."""
     if errors := [error for error in target.script.errors if error.severity == "error"]:
         raise target.placed(errors)
-    if not target.reads_spark:
+    if not target.spark_imports:
         yield None
         return
     with start_spark(target, choice) as warehouse:
@@ -55,8 +55,12 @@ def start_spark(target: Target, choice: SparkChoice) -> Iterator["Warehouse"]:
     from dashlake.spark.session import open_spark
     from dashlake.spark.warehouse import Warehouse
 
-    with open_spark(**choice) as spark, Warehouse(spark, target.path.resolve().parent) as warehouse:
-        yield warehouse
+    with ExitStack() as stack:
+        try:
+            spark = stack.enter_context(open_spark(**choice))
+        except DashlakeError as error:
+            raise target.placed([error.at(target.spark_imports[0].span)]) from None
+        yield stack.enter_context(Warehouse(spark, target.path.resolve().parent))
 
 
 def catalog_of(target: Target, warehouse: "Warehouse | None") -> Catalog | None:

@@ -27,9 +27,10 @@ class Target:
     is_typed: bool = True  # False when the script was made up, so that its lines mean nothing to the user
 
     @property
-    def reads_spark(self) -> bool:
+    def spark_imports(self) -> list[Import]:
+        """A site has none: its build has read them."""
         imports = (statement for statement in self.script.statements if isinstance(statement, Import))
-        return self.manifest is None and any(statement.method == "SPARK" for statement in imports)
+        return [] if self.manifest else [statement for statement in imports if statement.method == "SPARK"]
 
     def placed(self, errors: list[DashlakeError]) -> DashlakeError:
         if self.is_typed:

@@ -1,4 +1,4 @@
-"""`python -m tests.benchmarks [NAME…]` runs benchmarks, then writes a table and a plot of all results so far."""
+"""`python -m tests.benchmarks [NAME…]` runs benchmarks, then writes a table and a plot of all so far."""
 
 import argparse
 import importlib

@@ -76,7 +76,7 @@ def test_files_on_another_origin(site, serve, open_page, tmp_path):
     def count(name):
         sql = f"SELECT sum(amount) FROM '{other.url}{name}'"
         return page.evaluate(
-            "(sql) => dashlake.query(sql).then((r) => r.rows[0][0], (error) => error.message)", sql
+            "(sql) => dashlake.query(sql).then((r) => r.rows[0][0], (e) => e.message + e.hint)", sql
         )
 
     first, second = (sum(total for _, total in hosted_board.totals(10**9, seed)) for seed in (1, 2))

@@ -43,7 +43,8 @@ def test_show_serves_until_it_is_closed(tmp_path, small_assets):
 
 @pytest.mark.spark
 def test_a_script_reads_on_the_callers_session_and_a_site_only_what_it_has(spark, tmp_path, small_assets):
-    text = "IMPORT s FROM SPARK (path = 't.parquet'); LOAD t FROM s; VIZ (SELECT k, sum(v) FROM t GROUP BY k) USING BAR"
+    text = "IMPORT s FROM SPARK (path = 't.parquet'); LOAD t FROM s;"
+    text += "VIZ (SELECT k, sum(v) FROM t GROUP BY k) USING BAR"
     script = write_project(
         tmp_path, text, {"t.parquet": pa.table({"k": ["a", "a", "b"], "v": [1, 2, 4], "w": [7, 8, 9]})}
     )

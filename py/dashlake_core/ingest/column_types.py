@@ -166,7 +166,7 @@ async def _verify(
     answers = iter((await rows(sql))["rows"][0])
     again = []
     for inquiry in batch:
-        misfits = [next(answers) for _ in inquiry.readings or [None]]
+        misfits = [next(answers) for _ in range(len(inquiry.readings) or 1)]
         inquiry.disputed = next(answers) if len(inquiry.readings) == 2 else None
         inquiry.is_empty = not inquiry.readings and misfits == [None]
         for reading, misfit in zip(inquiry.readings, misfits, strict=False):

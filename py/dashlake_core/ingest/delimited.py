@@ -158,7 +158,7 @@ def _even_rows(body: bytes, sniffed: Sniffed, notify: Notify) -> Iterator[list[s
             if "".join(fields[width:]).strip():
                 raise DashlakeError(
                     f"{sniffed.name}, {where(record)}: {len(fields)} fields, but the header has {width}",
-                    hint=f"quote values that hold {sniffed.dialect.delimiter!r}, or set `delimiter` or `skip`",
+                    hint=f"quote values with {sniffed.dialect.delimiter!r}, or set `delimiter` or `skip`",
                 )
             if len(fields) < width and "".join(fields).strip():
                 tell_once(record, "is the first with too few fields; the missing ones are NULL")

@@ -1,7 +1,7 @@
 """The type of a column of JSON values, and how those values reach the engine as text.
 
-The engine casts text to lists and structs, but misreads brackets inside their strings. So nested strings travel
-in hexadecimal and fields by position, and SQL puts them back.
+The engine casts text to lists and structs, but misreads brackets inside their strings. So nested strings
+travel in hexadecimal and fields by position, and SQL puts them back.
 """
 
 import json

@@ -51,7 +51,7 @@ def csv_bytes(rows: Iterable[Iterable[str | None]]) -> bytes:
 async def staged(
     engine: Engine, data: bytes, width: int, dialect: Dialect | None = None
 ) -> AsyncIterator[str]:
-    """SQL that reads these records, which have no header and end in LF. Without a dialect they are from `csv_bytes`."""
+    """SQL that reads records with no header and LF line ends. Without a dialect they are `csv_bytes`."""
     names = ([] if dialect else ["mark"]) + [f"c{index}" for index in range(width)]
     if not data:
         yield f"(SELECT {', '.join(f'CAST(NULL AS VARCHAR) AS {name}' for name in names)} WHERE false)"

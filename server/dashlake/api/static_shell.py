@@ -1,4 +1,4 @@
-"""A site that exists only in memory, for `dashlake shell`: the shell's page over files that stay where they are."""
+"""The site of `dashlake shell`. It exists only in memory, and its files stay where they are."""
 
 import hashlib
 import secrets

@@ -164,7 +164,7 @@ def _scripts(found: dict[str, _Answer], manifest: Manifest) -> Iterator[Finding]
     code = [found[path] for path in manifest["assets"].values() if path in found and path.endswith(".js")]
     largest = max(code, key=lambda answer: answer.size or 0, default=None)
     if largest and (largest.size or 0) > MIB / 8:
-        message = f"{largest.path} ({size_text(largest.size or 0)}) is sent uncompressed, which delays the first chart"
+        message = f"{largest.path} is sent uncompressed, which delays the first chart"
         yield Finding("compression", "warning", message, "turn on gzip or Brotli for JavaScript and JSON")
 
 
@@ -175,11 +175,12 @@ def _max_age(answer: _Answer) -> int:
 
 
 def _caching(found: dict[str, _Answer]) -> Iterator[Finding]:
-    stale = "manifest.json" in found and _max_age(found["manifest.json"]) > 600
+    kept = _max_age(found["manifest.json"]) if "manifest.json" in found else 0
+    stale = kept > 600  # ten minutes is usual on hosts whose headers cannot be set
     hashed = [path for path in found if path.startswith(("app/", "runtime/", "data/"))]
     brief = [path for path in hashed if _max_age(found[path]) < 86400]
     if stale:
-        message = f"manifest.json may be cached for {_max_age(found['manifest.json']):,} s, so a new build can stay unseen"
+        message = f"manifest.json may be cached for {kept:,} s, so a new build can stay unseen"
         yield Finding(
             "caching", "problem", message, "send `Cache-Control: no-cache` for the files in the site's root"
         )

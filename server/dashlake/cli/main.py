@@ -1,4 +1,4 @@
-"""The commands and their flags. Each imports what it needs when it runs, so that all of them start quickly."""
+"""The commands and their flags. Each imports what it needs when it runs, so that all start quickly."""
 
 import os
 import sys

@@ -77,7 +77,7 @@ def write_starter(
         if on_spark
         else "-- Viewers fetch this address themselves."
         if is_url(source)
-        else "-- The build copies this whole file into the site. FROM SPARK (path = ...) publishes only aggregates."
+        else "-- The build copies this whole file into the site. FROM SPARK would publish only aggregates."
     )
     statements = "\n\n".join(suggest_statements(table, columns, with_rows=not on_spark))
     title = value_text(table.replace("_", " ").capitalize())

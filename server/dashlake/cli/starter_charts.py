@@ -1,4 +1,4 @@
-"""Chooses a first board for a table: headline numbers, a trend, bars and histograms that filter each other."""
+"""Chooses a first board for a table: headline numbers, a trend, and bars that filter each other."""
 
 import math
 import re
@@ -84,8 +84,9 @@ def suggest_statements(table: str, columns: Sequence[Profile], *, with_rows: boo
     ]
     for chart, width, height in placed:
         select = f", select = {pick}" if chart.selects else ""
+        name = value_text(unused(f"{chart.title} chart"))
         yield (
-            f"VISUALIZE ({chart.query}) USING {chart.form} (name = {value_text(unused(f'{chart.title} chart'))}, "
+            f"VISUALIZE ({chart.query}) USING {chart.form} (name = {name}, "
             f"title = {value_text(chart.title)}{select}, position = (width = {width}, height = {height}));"
         )
 
@@ -149,10 +150,10 @@ def _histogram(column: Profile, view: str, count: str) -> _Chart:
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
     step = max(step, Decimal(1)) if is_integer(column.type) else step
     value, title = _sql(column), _words(column).capitalize()
-    ends = [math.floor(Decimal(end) / step) * step for end in (low, high)]
+    first, last = (f"{math.floor(Decimal(end) / step) * step:f}" for end in (low, high))
     is_clamped = not (greatest - least <= 2 * (high - low))
     if is_clamped:
-        value = f"CASE WHEN {value} < {ends[0]:f} THEN {ends[0]:f} WHEN {value} > {ends[1]:f} THEN {ends[1]:f} ELSE {value} END"
+        value = f"CASE WHEN {value} < {first} THEN {first} WHEN {value} > {last} THEN {last} ELSE {value} END"
     binned = value if step == 1 and is_integer(column.type) else f"floor({value} / {step:f}) * {step:f}"
     query = (
         f"SELECT {binned} AS {name_text(column.name + '_from')}, count(*) AS {count} FROM {view} GROUP BY 1"

@@ -58,7 +58,9 @@ async function start() {
     logger: null,
   });
   // Each value is the middle of its bin, so that no rounding at an edge can move it.
-  const columns = Object.entries(charts).map(([name, [sql, , step]]) => `(${sql} + ${step / 2})::DOUBLE AS ${name}`);
+  const columns = Object.entries(charts).map(
+    ([name, [sql, , step]]) => `(${sql} + ${step / 2})::DOUBLE AS ${name}`,
+  );
   await coordinator.exec(`CREATE TABLE flights AS SELECT ${columns.join(", ")} FROM 'flights.parquet'`);
   const vg = createAPIContext({ coordinator });
   const selection = vg.Selection.crossfilter();

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.support.fixtures.sites import write_project
+from tests.support.fixtures.sites import content_of, write_project
 
 SALES = "day,region,amount\n2024-03-01,North,5\n2024-03-02,South,7\n2024-04-01,North,11\n"
 SCRIPT = """IMPORT file FROM 'my data/sales.csv';
@@ -22,7 +22,7 @@ DECLARE area AS VARCHAR;
 DECLARE period AS DATE[2];
 DECLARE pick AS SELECTION;
 CREATE VIEW chosen AS FROM sales WHERE matches(region, main.area) AND matches(day, main.period) AND main.pick;
-VISUALIZE (SELECT region, sum(amount) AS total FROM chosen GROUP BY 1) USING BAR (name = 'bars', select = pick);
+VISUALIZE (SELECT region, sum(amount) AS total FROM chosen GROUP BY 1) USING BAR (name='bars', select=pick);
 """
 FILES = {"my data/sales.csv": SALES}
 TOTAL = "SELECT sum(amount) AS total FROM chosen"
@@ -104,6 +104,33 @@ def test_a_folder_of_parts_is_one_table(command, tmp_path):
     assert rows(command("query", tmp_path, "SELECT * FROM data", "--format", "json")) == [[1], [2]]
 
 
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (content_of(pa.table({"a": range(999)}))[:2000], "cut short"),
+        (b"<!doctype html><title>404</title>", "an HTML page"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "a Git LFS pointer"),
+        (b"a,b\n1,2\n", "text, not Parquet"),
+    ],
+    ids=["cut", "html", "lfs", "csv"],
+)
+def test_what_is_named_parquet_and_is_not(command, tmp_path, serve, content, said):
+    (tmp_path / "t.parquet").write_bytes(content)
+    for target in (tmp_path / "t.parquet", f"{serve(tmp_path).url}t.parquet"):
+        ran = command("query", target, "FROM data")
+        assert (ran.code, "t.parquet" in ran.err, said in ran.err) == (1, True, True), ran.err
+
+
+def test_a_site_cannot_read_this_machines_files(command, site, sales, serve, tmp_path):
+    copy = tmp_path / "copy"
+    copy.mkdir()
+    manifest = json.loads((site / "manifest.json").read_text()) | {"script": "script.dashql"}
+    (copy / "manifest.json").write_text(json.dumps(manifest))
+    (copy / "script.dashql").write_text(f"IMPORT f FROM HTTP (url = '{sales.as_uri()}'); LOAD t FROM f;")
+    ran = command("query", serve(copy).url, "FROM t")
+    assert (ran.code, ran.out) == (1, "")
+
+
 def test_an_option_settles_an_ambiguous_file(command, tmp_path):
     (file := tmp_path / "t.csv").write_text("Orders\nday,zip\n03/04/2024,12345\n")
     refused = command("query", file, "FROM data")
@@ -171,7 +198,7 @@ def test_check_reports_every_fault(command, script):
     assert json.loads(command("check", script, "--format", "json").out) == {"ok": True, "diagnostics": []}
     script.write_text(
         SCRIPT
-        + "VISUALIZE nothing USING TABLE;\nSELEC 1;\nSET titel = 'x';\nVIZ (SELECT amont FROM sales) USING TABLE"
+        + "VIZ nothing USING TABLE;\nSELEC 1;\nSET titel = 'x';\nVIZ (SELECT amont FROM sales) USING TABLE"
     )
     ran = command("check", script, "--format", "json")
     found = [(each["line"], each["severity"]) for each in json.loads(ran.out)["diagnostics"]]
@@ -200,8 +227,8 @@ def test_a_missing_jvm_is_one_short_message(tmp_path):
     environment |= {"JAVA_HOME": str(tmp_path), "PYTHONPATH": str(tmp_path)}
     call = [sys.executable, "-m", "dashlake", "query", path, "SELECT count(*) FROM t"]
     done = subprocess.run(call, env=environment, capture_output=True, text=True, check=False)
-    assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
-    assert "Java 17" in done.stderr
+    assert (done.returncode, len(done.stderr.splitlines())) == (1, 3)
+    assert done.stderr.startswith(f"{path}:1:1: Spark needs Java 17")
 
 
 def test_fmt(command, script):

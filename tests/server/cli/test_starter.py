@@ -48,7 +48,8 @@ def test_charts_for_real_data(command, tmp_path, small_assets, name):
 @pytest.mark.parametrize(
     "content",
     [
-        'select,"my ""col""",pick,chosen,x[0]\na,1.5,2024-01-01,1,\nb,NaN,2024-01-02,2,\nb,2.5,2024-01-02,9,\n',
+        'select,"my ""col""",pick,chosen,x[0]\na,1.5,2024-01-01,1,\nb,NaN,2024-01-02,2,\n'
+        "b,2.5,2024-01-02,9,\n",
         "word\none\n",
     ],
 )
