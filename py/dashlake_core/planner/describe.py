@@ -35,7 +35,7 @@ async def describe(tree: exp.Expr, relations: Mapping[str, Relation], engine: En
     tree = tree.copy()
     for item in trees.branches(tree)[0].expressions:
         if "typed" in item.meta:
-            same = item.meta["typed"] == trees.key(item)
+            same = item.meta["typed"] == trees.key(item) and not item.find(exp.Table)
             item.replace(verbatim(item.meta["text"]) if same else trees.named(item.copy(), item.meta["text"]))
     return await engine.describe(over_empty_tables(tree, relations))
 
