@@ -16,16 +16,16 @@ from types import ModuleType
 STDLIB = Path(f"/lib/python{sys.version_info.major}{sys.version_info.minor}.zip")
 UNUSED = re.compile(
     r"(_pyrepl|pydoc|unittest|doctest|pdb|bdb|email|http|xmlrpc|wsgiref|sqlite3|multiprocessing|dbm|zoneinfo"
-    r"|mailbox|imaplib|smtplib|ftplib|poplib|tarfile|argparse|optparse|_pydecimal|_pydatetime|_pyio|pickletools"
-    r"|ssl|socketserver|ctypes|tomllib|plistlib|configparser|profile|cProfile|pstats|trace|turtle|wave|venv"
+    r"|mailbox|imaplib|smtplib|ftplib|poplib|tarfile|argparse|optparse|_pydecimal|_pydatetime|_pyio"
+    r"|pickletools|ssl|socketserver|ctypes|tomllib|plistlib|configparser|profile|cProfile|pstats|trace|wave"
     r"|xml/dom|xml/sax/expat|logging/(config|handlers)|urllib/(request|robotparser)|sqlglot/executor|importlib/metadata)\b"
 )
 DIALECT = re.compile(r"sqlglot/(?:dialects|parsers|generators|typing)/(\w+)\.py")
 # What a visit to a dashboard imports. Anything else is fetched when it is first needed.
 PRELOADED = """
-    asyncio base64 bisect calendar codecs contextlib copy csv dataclasses datetime decimal difflib enum fractions
-    functools graphlib hashlib heapq itertools json math operator pkgutil posixpath string struct textwrap
-    traceback typing unicodedata urllib.parse zipimport zlib encodings.utf_8_sig encodings.cp437
+    asyncio base64 bisect calendar codecs contextlib copy csv dataclasses datetime decimal difflib enum
+    fractions functools graphlib hashlib heapq itertools json math operator pkgutil posixpath string struct
+    textwrap traceback typing unicodedata urllib.parse zipimport zlib encodings.utf_8_sig encodings.cp437
     sqlglot sqlglot.dialects.duckdb sqlglot.optimizer.scope
 """
 ON_DEMAND = ("dashlake_core.ingest.",)

@@ -5,10 +5,16 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { gzipSync } from "node:zlib";
+import { compactSnapshot, withInitialMemory } from "./snapshot.mjs";
 import { CACHE, cached, digest, filesUnder, fingerprint, remembered, runtimePart } from "./store.mjs";
 
 const OURS = ["py/dashlake_core", "wasm/py/dashlake_wasm"];
-const RECIPE = ["scripts/assets/python.mjs", "scripts/assets/pack.py", "node_modules/pyodide/package.json"];
+const RECIPE = [
+  "scripts/assets/python.mjs",
+  "scripts/assets/snapshot.mjs",
+  "scripts/assets/pack.py",
+  "node_modules/pyodide/package.json",
+];
 const FIND = `
 import importlib.metadata as metadata, importlib.util as util, json, sys
 def describe(name):
@@ -57,11 +63,13 @@ async function packCore(libraries) {
 }
 
 async function takeSnapshot(libraries, core, withCore) {
-  const pyodide = await startPyodide({ ...stdlibOf(libraries), _makeSnapshot: true });
+  const [pyodide, initial] = await withInitialMemory(() =>
+    startPyodide({ ...stdlibOf(libraries), _makeSnapshot: true }),
+  );
   pyodide.FS.writeFile("/core.zip", fs.readFileSync(join(CACHE, core.assets["python.core"])));
   runPack(pyodide, `preload(with_core=${withCore ? "True" : "False"})`);
   const rest = withCore && { "python.core": ["core.zip", pyodide.FS.readFile("/core.zip")] };
-  const memory = gzipSync(pyodide.makeMemorySnapshot());
+  const memory = gzipSync(compactSnapshot(pyodide, initial));
   return runtimePart({ "python.snapshot": ["python.snapshot.gz", memory], ...rest });
 }
 

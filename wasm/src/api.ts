@@ -1,6 +1,7 @@
 /** The members that `window.dashlake`, `<dashlake-board>` and `open()` share. */
 
 import type { Client, Stats } from "./client";
+import { Fault } from "./fault";
 import type { Json, PlanStep, Result, ResultRef } from "./generated/protocol";
 
 /** Whatever owns the inputs and draws the charts. */
@@ -26,19 +27,26 @@ export function takeRows(client: Client, ref: ResultRef): Promise<Result> {
   return client.rows(ref).finally(() => void client.release(ref.id));
 }
 
+/** Callers print only an error's message, and the hint often says what to change. */
+function withHint(error: unknown): never {
+  if (!(error instanceof Fault) || !error.hint) throw error;
+  throw new Fault(`${error.message}\n${error.hint}`, { ...error });
+}
+
 /** Give a promise of the client that resolves once its script is set: calls wait for that. */
 export function createApi(given: Client | Promise<Client>, host: ApiHost): Api {
   const connected = Promise.resolve(given);
   const ready = connected.then((client) => client.ready);
   ready.catch(() => {});
+  const ask = <T>(question: (client: Client) => Promise<T>) => connected.then(question).catch(withHint);
   return {
     ready,
-    query: (sql) => connected.then(async (client) => takeRows(client, await client.query(sql))),
+    query: (sql) => ask(async (client) => takeRows(client, await client.query(sql))),
     setInput: async (name, value) => void (await host.setInput(name, value)),
     idle: () => host.idle(),
-    data: (name) => connected.then(async (client) => takeRows(client, await client.data(name))),
+    data: (name) => ask(async (client) => takeRows(client, await client.data(name))),
     drawn: (name) => host.drawn(name),
-    explain: (nameOrSql) => connected.then((client) => client.explain(nameOrSql)),
-    stats: () => connected.then((client) => client.stats()),
+    explain: (nameOrSql) => ask((client) => client.explain(nameOrSql)),
+    stats: () => ask((client) => client.stats()),
   };
 }

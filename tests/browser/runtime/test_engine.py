@@ -37,7 +37,8 @@ def test_a_long_query_lets_others_pass_and_can_be_cancelled(engine):
     passed, cancelled = engine.page.evaluate(
         """async sql => {
             const endless = engine.asCore("rows", [sql]);
-            const passed = await engine.asCore("rows", ["SELECT count(*) FROM range(3000000) WHERE range % 3 = 0"]);
+            const other = "SELECT count(*) FROM range(3000000) WHERE range % 3 = 0";
+            const passed = await engine.asCore("rows", [other]);
             endless.cancel();
             return [passed.value.rows, await endless];
         }""",

@@ -96,8 +96,10 @@ def test_javascript_functions_are_called_from_sql(page):
             await board.registerFunction("halve", x => x / 2, { parameters: ["DOUBLE"], returns: "DOUBLE" });
             await board.registerFunction("Shout", (text, n) => text.toUpperCase() + "!".repeat(n),
                 { parameters: ["VARCHAR", "INTEGER"], returns: "VARCHAR" });
-            await board.registerFunction("after", n => BigInt(n) + 1n, { parameters: ["BIGINT"], returns: "BIGINT" });
-            await board.registerFunction("closed", x => x + outside, { parameters: ["DOUBLE"], returns: "DOUBLE" });
+            await board.registerFunction("after", n => BigInt(n) + 1n,
+                { parameters: ["BIGINT"], returns: "BIGINT" });
+            await board.registerFunction("closed", x => x + outside,
+                { parameters: ["DOUBLE"], returns: "DOUBLE" });
         }"""
     )
     assert rows(page, "SELECT halve(3), shout('größe', 2), shout(NULL, 1), after(9007199254740993)") == [
@@ -105,7 +107,7 @@ def test_javascript_functions_are_called_from_sql(page):
     ]
     many = "SELECT sum(halve(range)), sum(length(shout(range::VARCHAR, 100))) FROM range(100000)"
     assert rows(page, many) == [[sum(range(100_000)) / 2, sum(len(str(n)) + 100 for n in range(100_000))]]
-    with pytest.raises(Error, match="closed failed: outside is not defined.*nothing from the scope"):
+    with pytest.raises(Error, match=r"closed failed: outside is not defined.*nothing from the scope"):
         rows(page, "SELECT closed(amount) FROM sales")
 
 
@@ -160,6 +162,26 @@ def test_a_worker_that_dies_is_replaced_and_loses_nothing(page, role):
         worker(page, role).evaluate("setTimeout(() => close())")
     assert rows(page, "SELECT twice(n) FROM 'mine.csv'") == [[10]]
     assert totals(page) == [["east", 2], ["west", 30]]
+
+
+def test_a_query_that_stops_the_engine_fails_its_chart_alone(page):
+    # From inside the worker, this makes the call that is under way end as a wasm trap does.
+    trap = """x => {
+        const { mod } = DUCKDB_BINDINGS, { stackRestore } = mod;
+        mod.stackRestore = () => {
+            mod.stackRestore = stackRestore;
+            throw new WebAssembly.RuntimeError("unreachable");
+        };
+        return x;
+    }"""
+    page.evaluate(f"board.registerFunction('trap', {trap}, {{ parameters: ['DOUBLE'], returns: 'DOUBLE' }})")
+    guilty = "VISUALIZE (SELECT sum(trap(range)) AS n FROM range(3)) USING VALUE (name = 'guilty');"
+    with page.expect_worker():
+        page.evaluate("text => board.setScript(text)", SCRIPT + guilty)
+    assert [region for region, _ in totals(page)] == ["east", "west"]
+    with pytest.raises(Error, match="engine stopped on this query: unreachable"):
+        page.evaluate("board.drawn('guilty')")
+    page.evaluate("text => board.setScript(text)", SCRIPT)
 
 
 def test_a_change_of_user_clears_memory_but_a_renewed_token_does_not(open_page, bare):

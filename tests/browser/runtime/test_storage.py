@@ -80,7 +80,7 @@ def test_storage_that_is_full_or_denied_costs_only_the_next_visit(open_page, bar
         quota = {"origin": bare.origin, "quotaSize": 1000}
         page.context.new_cdp_session(page).send("Storage.overrideQuotaForOrigin", quota)
     else:
-        deny = "IDBFactory.prototype.open = () => { throw new DOMException('Access is denied', 'SecurityError') };"
+        deny = "IDBFactory.prototype.open = () => { throw new DOMException('Denied', 'SecurityError') };"
         (bare.folder / "runtime/denied.js").write_text(
             deny + (bare.folder / roles["engine.worker"]).read_text()
         )

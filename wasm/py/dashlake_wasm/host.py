@@ -33,6 +33,8 @@ class Host:
         return self._loop.turn()
 
     async def _serve(self, method: str, args: list[Json]) -> Json:
+        if method in ("set_inputs", "set_script", "query", "run"):  # the viewer asks for another try
+            self._wasm_engine.crashes.clear()
         own = getattr(self, f"on_{method}", None)
         answer = (own or getattr(self._session, method))(*args)
         return await answer if inspect.isawaitable(answer) else answer

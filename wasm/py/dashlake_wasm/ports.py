@@ -2,13 +2,17 @@
 
 import asyncio
 import itertools
+import re
 import time
 from collections.abc import Callable, Sequence
 from typing import cast
 
+from dashlake_core.errors import EngineError
 from dashlake_core.ports import Footer, PageStatistics, Piece, ServerRequest, Source, Traffic
 from dashlake_core.protocol import Column, Json, Result, ResultRef
 from dashlake_wasm.channel import Channel
+
+DIGITS = re.compile(r"\d+")
 
 
 class WasmEngine:
@@ -19,23 +23,24 @@ class WasmEngine:
         # The page may still name a result of an earlier worker.
         self._ids = (f"{started:x}-{number}" for started in [time.time_ns()] for number in itertools.count())
         self.registered: list[str] = []
+        self.crashes: dict[str, EngineError] = {}  # by SQL without its digits, as tables get new numbers
 
     def functions(self) -> list[str]:
         return self.registered
 
     async def execute(self, sql: str) -> None:
-        await self._engine.call("execute", sql)
+        await self._run(sql, "execute", sql)
 
     async def describe(self, sql: str) -> list[Column]:
-        return cast(list[Column], await self._engine.call("describe", sql))
+        return cast(list[Column], await self._run(sql, "describe", sql))
 
     async def rows(self, sql: str) -> Result:
-        return cast(Result, await self._engine.call("rows", sql))
+        return cast(Result, await self._run(sql, "rows", sql))
 
     async def hold(self, sql: str, columns: list[Column]) -> ResultRef:
         result_id = next(self._ids)
         try:
-            rows, size = await self._engine.call("hold", result_id, sql, columns)
+            rows, size = await self._run(sql, "hold", result_id, sql, columns)
         except asyncio.CancelledError:
             self._engine.notify("discard", result_id)
             raise
@@ -52,6 +57,17 @@ class WasmEngine:
 
     async def memory_bytes(self) -> int:
         return int(await self._engine.call("memoryBytes")) + self._heap_bytes()
+
+    async def _run(self, sql: str, method: str, *args: Json) -> Json:
+        """After a restart every chart runs again. The one that stopped the engine must not stop the next."""
+        if self.crashes and DIGITS.sub("", sql) in self.crashes:
+            raise self.crashes[DIGITS.sub("", sql)]
+        try:
+            return await self._engine.call(method, *args)
+        except EngineError as error:
+            if error.kind == "Fatal":
+                self.crashes[DIGITS.sub("", sql)] = error
+            raise
 
 
 class WasmFiles:

@@ -30,6 +30,14 @@ function fetchArchive(pyodide: PyodideAPI, url: string, path: string): string | 
   return `Cannot read ${url}: ${fault}`;
 }
 
+/** The snapshot is shipped as its difference from the initial memory, and the loader does not make room for it. */
+function prepareRestore(memory: WebAssembly.Memory, snapshot: Uint8Array): void {
+  const heap = new Uint32Array(snapshot.buffer, new DataView(snapshot.buffer).getUint32(4, true));
+  const initial = new Uint32Array(memory.buffer);
+  for (let word = 0; word < initial.length; word++) heap[word] ^= initial[word];
+  memory.grow((heap.byteLength - initial.byteLength) / PAGE_BYTES);
+}
+
 /**
  * Pyodide's loader fetches its wasm and its standard library from fixed names, and has no hook for either.
  * So while it runs, those fetches get empty answers, and its call to compile comes to us.
@@ -57,13 +65,12 @@ export async function startPython(assets: Assets): Promise<Python> {
   const instantiate = async (_: unknown, imports?: WebAssembly.Imports) => {
     const instance = await WebAssembly.instantiate(module, imports);
     memory = instance.exports.memory as WebAssembly.Memory;
-    // The loader does not make room for the snapshot.
-    memory.grow(Math.max(0, Math.ceil((snapshot.length - memory.buffer.byteLength) / PAGE_BYTES)));
+    prepareRestore(memory, snapshot);
     return { module, instance };
   };
   const options = {
     indexURL: new URL(".", assets["pyodide.glue"]).href,
-    lockFileContents: JSON.stringify({ info: info, packages: {} }),
+    lockFileContents: JSON.stringify({ info, packages: {} }),
     createPyodideModule: glue.default,
     _loadSnapshot: snapshot,
   };

@@ -19,6 +19,7 @@ export class Database {
   private readonly idle: number[] = [];
   private turn: Promise<unknown> = Promise.resolve();
   private files = 0;
+  private broken = false;
 
   constructor(
     readonly bindings: Bindings,
@@ -48,7 +49,7 @@ export class Database {
       return concat([...parts, END_OF_STREAM]);
     } catch (error) {
       // Closing the connection stops its query, undoes its transaction and frees its memory.
-      this.guarded(() => duckdb.disconnect(connection));
+      if (!this.broken) this.guarded(() => duckdb.disconnect(connection));
       throw error;
     }
   }
@@ -115,6 +116,7 @@ export class Database {
   }
 
   private guarded<T>(work: () => T, sql = "", prefix = ""): T {
+    if (this.broken) throw new Fault("The engine stopped on another query", { name: "EngineLost" });
     try {
       return work();
     } catch (error) {
@@ -122,6 +124,7 @@ export class Database {
       const reason =
         error instanceof Error ? engineError(error, "").message.split("\n")[0] : messageOf(error);
       // The query at fault gets its own error first, so that nobody takes it for a bystander and tries again.
+      this.broken = true;
       void nextTask().then(() => this.died(reason));
       throw new Fault(`The engine stopped on this query: ${reason}`, { name: "EngineError", kind: "Fatal" });
     }

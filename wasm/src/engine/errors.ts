@@ -3,7 +3,7 @@ import { Fault, messageOf } from "../fault";
 /** After these, DuckDB's memory or its database cannot be trusted. */
 export function isFatal(error: unknown): boolean {
   const isReport = error instanceof Error && error.constructor === Error;
-  return !isReport || /"exception_type":"(FATAL|INTERNAL)"|^(FATAL|INTERNAL) Error/.test(error.message);
+  return !isReport || /"exception_type":"FATAL"|^FATAL Error/.test(error.message);
 }
 
 /** DuckDB's JSON report as an EngineError. `prefix` is what we put before the caller's SQL. */

@@ -33,6 +33,10 @@ export class HostedFile implements RangeFile {
     this.size = source.immutable ? source.bytes : undefined;
   }
 
+  get heldBytes(): number {
+    return this.content?.size ?? 0;
+  }
+
   get contentKey(): string | undefined {
     if (this.source.immutable) return this.source.url;
     return this.isPublic && this.validator?.startsWith('"')

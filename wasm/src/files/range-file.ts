@@ -10,6 +10,8 @@ export interface RangeFile {
   readonly contentKey: string | undefined;
   /** What has been read took no credentials. */
   readonly isPublic: boolean;
+  /** The size of a whole body that is kept, so as not to fetch it again. */
+  readonly heldBytes: number;
   /** Fewer bytes come only where the file ends. */
   read(start: number, end: number, signal: AbortSignal): Promise<Uint8Array>;
   tail(length: number, signal: AbortSignal): Promise<Uint8Array>;
@@ -31,6 +33,7 @@ export class LocalFile implements RangeFile {
   readonly size: number;
   readonly contentKey = undefined;
   readonly isPublic = false;
+  readonly heldBytes = 0;
 
   constructor(
     readonly name: string,

@@ -9,6 +9,8 @@ import { LocalFile, type RangeFile, sliceOf } from "./range-file";
 import { Storage } from "./storage";
 
 const OPEN_FILES = 512;
+/** Of whole bodies, besides that of the file used last. */
+const HELD_BYTES = 256 * 1024 * 1024;
 /** Up to this size, a file of the site is read through the cache even when all of it is wanted. */
 const CACHED_WHOLE_BYTES = 32 * 1024 * 1024;
 
@@ -36,15 +38,14 @@ export class Sources {
   }
 
   memoryBytes(): number {
-    return this.memory.bytes;
+    return this.memory.bytes + this.heldBytes();
   }
 
   open(source: Source): CachedFile {
     const key = keyOf(source);
     const file = this.files.get(key) ?? new CachedFile(this.locate(source), this.memory, this.storage);
-    this.files.delete(key);
+    if (!this.files.delete(key)) this.closeOldest();
     this.files.set(key, file);
-    if (this.files.size > OPEN_FILES) this.files.delete(this.files.keys().next().value!);
     return file;
   }
 
@@ -73,6 +74,17 @@ export class Sources {
       return new Blob([(await bytes) as Uint8Array<ArrayBuffer>]);
     }
     return cached.file.whole(signal);
+  }
+
+  private heldBytes(): number {
+    return [...this.files.values()].reduce((sum, { file }) => sum + file.heldBytes, 0);
+  }
+
+  private closeOldest(): void {
+    for (const key of [...this.files.keys()].slice(0, -1)) {
+      if (this.files.size < OPEN_FILES && this.heldBytes() <= HELD_BYTES) return;
+      this.files.delete(key);
+    }
   }
 
   private locate(source: Source): RangeFile {

@@ -47,6 +47,7 @@ export interface CopiedFile {
 
 export interface Hybrid {
   url: string;
+  sources?: string;
 }
 
 export interface Manifest {

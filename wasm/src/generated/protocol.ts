@@ -49,7 +49,7 @@ export interface PlanStep {
   actual_ms?: number;
 }
 
-/** On a grid of 12 columns, counted from 0. Without a row and column the card takes the next free place. */
+/** On a grid of 12 columns, from 0. Without a row and column the card takes the next free place. */
 export interface Position {
   row: number | null;
   column: number | null;
