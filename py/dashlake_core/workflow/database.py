@@ -50,7 +50,7 @@ class Database:
         self.results = Results(ports.engine, ports.clock)
         self.queries = 0
         self.watch: TaskWatcher = lambda node: contextlib.nullcontext()
-        self.notify: Callable[[str], None] = lambda message: None
+        self.notify: Callable[[str, str], None] = lambda kind, message: None
         self.now = datetime.datetime.fromtimestamp(ports.clock.now(), datetime.UTC)
         self._consumers: Mapping[str, int] = {}
         self._small: Recent[Hashable, list[list[Json]]] = Recent(256)
@@ -67,6 +67,7 @@ class Database:
         self.executor = Executor(
             self.ports, self.scanner, self.catalog, datasets, manifest["version"] if manifest else ""
         )
+        self.executor.server.speeds.notify = lambda kind, message: self.notify(kind, message)
         self.forget_results()
         self._set_budgets()
 
@@ -188,7 +189,9 @@ class Database:
             if node.is_file:
                 sources = await sources_of(node, inputs, self.locations)
                 with self.watch(node):
-                    return await load_file(node, sources, name, self.ports, self.scanner, self.notify)
+                    return await load_file(
+                        node, sources, name, self.ports, self.scanner, partial(self.notify, "file")
+                    )
             question = await self.question(node, inputs)
             columns = question.bound.columns or []
             with self.watch(node):
@@ -205,11 +208,8 @@ class Database:
             async with self.scanner.read(
                 ScanRequest(before.name, tuple(each["name"] for each in before.columns))
             ) as scan:
-                await create_table(
-                    self.ports.engine,
-                    name,
-                    f"SELECT {', '.join(quote(each['name']) for each in before.columns)} FROM {scan.relation}",
-                )
+                listed = ", ".join(quote(each["name"]) for each in before.columns)
+                await create_table(self.ports.engine, name, f"SELECT {listed} FROM {scan.relation}")
         else:
             await create_table(self.ports.engine, name, f"SELECT * FROM {quote(before.name)}")
         async with self.executor.open(replace(question, target=quote(name)), Trace()) as sql:
@@ -228,7 +228,7 @@ class Database:
             await self.bind(node, inputs)
         return "Done"
 
-    def cache_key(self, question: Question, *view: Hashable) -> Hashable | None:
+    def cache_key(self, question: Question, *view: Hashable, always: bool = False) -> Hashable | None:
         """None where the answer must not be reused."""
         foreign = self.ports.engine.functions()
         calls = (
@@ -236,7 +236,7 @@ class Database:
             if foreign or question.bound.opaque
             else ()
         )
-        if not self.scanner.settings.enabled("cache") or any(
+        if not (always or self.scanner.settings.enabled("cache")) or any(
             name in trees.VOLATILE or name in foreign for name in calls
         ):
             return None
@@ -259,9 +259,12 @@ class Database:
             result = await self.ports.engine.hold(sql, question.bound.columns or [])
         return Answer(result, result["rows"], trace)
 
-    async def rows(self, question: Question, around: str = "{}") -> list[list[Json]]:
-        """A small result, for the core itself. `around` is a query with `{}` for the question's own."""
-        key = self.cache_key(question, around)
+    async def rows(self, question: Question, around: str = "{}", *, keep: bool = False) -> list[list[Json]]:
+        """A small result, for the core itself. `around` is a query with `{}` for the question's own.
+
+        `keep` holds it even with the cache off: a scale is a chart's state, and not an answer.
+        """
+        key = self.cache_key(question, around, always=keep)
         if key is None or (rows := self._small.get(key)) is None:
             self.queries += 1
             async with self.executor.open(question, Trace()) as sql:

@@ -149,7 +149,7 @@ class Drawer:
             (row,) = await (
                 outline(self.database, pyramid, ", ".join(items))
                 if isinstance(pyramid, dict)
-                else self.database.rows(cleared, f"SELECT {', '.join(items)} FROM ({{}})")
+                else self.database.rows(cleared, f"SELECT {', '.join(items)} FROM ({{}})", keep=True)
             )
         except ServerUnavailable:
             return {}
