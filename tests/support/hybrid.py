@@ -9,7 +9,7 @@ SECRET = "only for tests: 0123456789abcdef0123456789"
 
 SCRIPT = """
 IMPORT visits_file FROM SPARK (path = 'visits.parquet');
-LOAD visits FROM visits_file (publish = 'rows', columns = '*');
+LOAD visits FROM visits_file (publish = 'rows', columns = '*', sort_by = page);
 IMPORT stock_file FROM SPARK (path = 'stock.parquet');
 LOAD stock FROM stock_file (publish = 'nothing');
 IMPORT orders_file FROM SPARK (path = 'orders.parquet');
@@ -27,11 +27,15 @@ VISUALIZE (SELECT id, customer, amount FROM orders WHERE amount >= main.least OR
   USING TABLE (name = 'detail');
 VISUALIZE (SELECT note, sum(units) AS units FROM stock JOIN targets USING (product) GROUP BY note)
   USING BAR (name = 'split');
+
+DECLARE divisor AS INTEGER;
+VISUALIZE (SELECT page, count(*) AS n, sum(visitor % main.divisor) AS rest FROM visits GROUP BY page)
+  USING TABLE (name = 'heavy', show_if = main.divisor IS NOT NULL);
 """
 TARGETS = "product,note\n1,my secret plan\n2,my secret plan\n5,my other plan\n"
 
 _TABLES = {
-    "visits": "SELECT i % 7 AS page, (hash(i) % 100000)::INTEGER AS seconds FROM range(1200000) t(i)",
+    "visits": "SELECT i % 7 AS page, (hash(i) >> 8)::BIGINT AS visitor FROM range(600000) t(i)",
     "stock": "SELECT i % 9 AS product, i AS units, md5(i::VARCHAR) AS code FROM range(600) t(i)",
     "orders": "SELECT i AS id, ['north', 'south', 'west', NULL][1 + i % 4] AS region,"
     " coalesce(region, 'nowhere') || '-' || i % 3 AS customer, (i * 37 % 1000)::INTEGER AS amount FROM range(40000) t(i)",
