@@ -1,5 +1,6 @@
 """Bind a statement once: names resolved, views merged, selections attached, columns typed."""
 
+import re
 from collections.abc import Awaitable, Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -47,6 +48,9 @@ class Bound:
     opaque: str | None = None  # why the tree is as written, and not qualified
 
 
+_is_volatile = trees.once_per_tree(trees.is_volatile)
+
+
 def kind_of(node: Node, catalog: Catalog) -> Kind:
     if node.is_spark_source:
         return "spark"
@@ -57,7 +61,7 @@ def kind_of(node: Node, catalog: Catalog) -> Kind:
         return "table"
     if not isinstance(statement, syntax.Create) or statement.kind == "VIEW":
         return "inlined"
-    if node.written or statement.options.get("run_on") == "client" or trees.is_volatile(statement.query.tree):
+    if node.written or statement.options.get("run_on") == "client" or _is_volatile(statement.query.tree):
         return "table"
     known = catalog["tables"].get(spark_name(node))
     if known and known.get("signature") == node.signature:
@@ -329,8 +333,14 @@ def parameters_of(tree: exp.Expr, clauses: list[Clause], program: Program) -> tu
     fixed = {NOW: ZONED, TODAY: "DATE"} | {
         name: each.type for name, each in program.inputs.items() if each.type != "SELECTION"
     }
-    found += [
-        Parameter(name, ("VARCHAR" if fixed[name] == "FILE" else fixed[name],))
-        for name in sorted(names & fixed.keys())
-    ]
+    for name in sorted(names & fixed.keys()):
+        local = name in program.inputs and _is_from_local_file(program.inputs[name], program)
+        found.append(Parameter(name, ("VARCHAR" if fixed[name] == "FILE" else fixed[name],), local=local))
     return tuple(found)
+
+
+def _is_from_local_file(declared: syntax.Declare, program: Program) -> bool:
+    """Its value is a viewer's file, or is chosen or computed from one."""
+    given = str(declared.options.only("choices", "default", "anchor").plain()).lower()
+    local = (each.name.lower() for each in program.latest_tables() if is_local(each))
+    return declared.type == "FILE" or any(re.search(rf"\b{re.escape(name)}\b", given) for name in local)

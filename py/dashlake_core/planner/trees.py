@@ -3,11 +3,15 @@
 import functools
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TypeVar
 
 from sqlglot import exp
 
 from dashlake_core.language.sql import call, call_name, identifier, parse_sql, to_sql
 
+Fact = TypeVar("Fact")
+_STUDIED_TREES = 512
 VOLATILE = frozenset({"random", "uuid", "uuidv4", "uuidv7", "gen_random_uuid", "nextval", "setseed"})
 _ATOMS = (
     exp.Column, exp.Literal, exp.Anonymous, exp.Cast, exp.Case, exp.Paren, exp.Placeholder, exp.Null,
@@ -33,6 +37,22 @@ def _key_of(value: object) -> str:
     if isinstance(value, list):
         return f"[{','.join(map(_key_of, value))}]"
     return key(value) if isinstance(value, exp.Expr) else str(value)
+
+
+def once_per_tree(study: Callable[[exp.Expr], Fact]) -> Callable[[exp.Expr], Fact]:
+    """For the trees of a script's statements, which never change and outlast an edit of another statement."""
+
+    @functools.lru_cache(_STUDIED_TREES)
+    def studied(held: _ByIdentity) -> Fact:
+        return study(held.tree)
+
+    return lambda tree: studied(_ByIdentity(id(tree), tree))
+
+
+@dataclass(frozen=True)
+class _ByIdentity:
+    identity: int
+    tree: exp.Expr = field(compare=False)  # held, so that no other tree gets its id
 
 
 def digest(*parts: object) -> str:

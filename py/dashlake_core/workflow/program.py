@@ -132,8 +132,11 @@ class Program:
         return self.query(syntax.Sql(sql.text, sql.span, select), "option", index)
 
     def _named(self, kind: type[Named]) -> dict[str, Named]:
-        found = (node.statement for node in reversed(self.nodes))
-        return dict(reversed({each.name.key: each for each in found if isinstance(each, kind)}.items()))
+        found: dict[str, Named] = {}
+        for node in self.nodes:
+            if isinstance(node.statement, kind):
+                found.setdefault(node.name.lower(), node.statement)
+        return found
 
     def _index_names(self) -> None:
         seen: dict[tuple[str, str], Node] = {}
@@ -200,17 +203,7 @@ class Program:
         if isinstance(statement, syntax.Macro):
             return statement.fingerprint
         kind = (statement.kind, statement.column_names) if isinstance(statement, syntax.Create) else None
-        typed = [
-            item.meta.get("text") or item.alias_or_name
-            for select in trees.selects(node.sql.tree)
-            for item in select.expressions
-        ]
-        return (
-            kind,
-            trees.key(node.sql.tree),
-            ["".join(each.split()) for each in typed],
-            node.name.lower() if kind else None,
-        )
+        return kind, *_shape(node.sql.tree), node.name.lower() if kind else None
 
     def _link_references(self, node: Node, found: References) -> None:
         node.inputs |= found.inputs
@@ -226,7 +219,7 @@ class Program:
         source, declared = load.source, self.inputs.get(load.source.key)
         node.imported = self.imports.get(source.key)
         if node.imported is None and not (declared and declared.type == "FILE"):
-            known = [each.name.text for each in (*self.imports.values(), *self.inputs.values())]
+            known = [*self.imports, *self.inputs]
             raise DashlakeError(
                 f'There is no import or FILE input "{source.text}"',
                 source.span,
@@ -325,6 +318,13 @@ _KINDS: dict[type, str] = {
     syntax.Visualize: "chart",
     syntax.Page: "page",
 }
+
+
+@trees.once_per_tree
+def _shape(tree: exp.Expr) -> tuple[str, list[str]]:
+    """What a query computes, and its columns as they were typed."""
+    items = (item for select in trees.selects(tree) for item in select.expressions)
+    return trees.key(tree), ["".join((item.meta.get("text") or item.alias_or_name).split()) for item in items]
 
 
 def option_expressions(statement: syntax.Import) -> list[syntax.Sql]:

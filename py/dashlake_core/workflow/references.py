@@ -52,7 +52,7 @@ class References:
 
 def references_in(sql: Sql, inputs: Collection[str], macros: Collection[str]) -> References:
     found = References()
-    for node in sql.tree.walk():
+    for node in _naming_nodes(sql.tree):
         name = call_name(node)
         if is_script_table(node):
             found.tables.setdefault(node.name, span_of(node, sql))
@@ -69,6 +69,11 @@ def references_in(sql: Sql, inputs: Collection[str], macros: Collection[str]) ->
                 )
             found.inputs.add(referred)
     return found
+
+
+@trees.once_per_tree
+def _naming_nodes(tree: exp.Expr) -> list[exp.Expr]:
+    return list(tree.find_all(exp.Table, exp.Anonymous, exp.Column, exp.Placeholder, exp.Dot, *CLOCK_WORDS))
 
 
 def input_name(node: exp.Expr, inputs: Collection[str]) -> str | None:
