@@ -33,7 +33,12 @@ SERVER_SECONDS = 60  # for one query, with its wait
 SERVER_REQUESTS_A_SECOND = 50  # for each viewer, in bursts of up to four seconds' worth
 SERVER_WAITING = 256  # queries in the queue; one viewer may have an eighth of them
 
+CHOICES = 10_000  # of one input
+ANSWER_COMBINATIONS = 256  # of the inputs of one statement with finished answers
+ANSWER_ROWS = 500_000
+
 # Charts
+RAW_FILE_BYTES = 4 * MIB
 CHART_ROWS = 100_000  # after AM4; also the cells of a pivot. Tables are paged, so they have no limit
 
 

@@ -55,7 +55,7 @@ class PlanStep(TypedDict):
 
 
 class Position(TypedDict):
-    """On a grid of 12 columns, counted from 0. Without a row and column the card takes the next free place."""
+    """On a grid of 12 columns, from 0. Without a row and column the card takes the next free place."""
 
     row: int | None
     column: int | None

@@ -63,7 +63,9 @@ class Session:
         self._database = Database(ports, base_url, manifest, catalog)
         self._states = States(emit, ports.clock)
         self._database.watch = self._states.running
-        self._database.notify = lambda message: emit(NoticeEvent(type="notice", kind="file", message=message))
+        self._database.notify = lambda kind, message: emit(
+            NoticeEvent(type="notice", kind=kind, message=message)
+        )
         self._live = Live(self._database, self._states, emit, self._refresh)
         self._program = Program(parse_script(""))
         self._given: Mapping[str, Json] = {}

@@ -23,7 +23,9 @@ class Dashboard:
         self.engine, self.events = NativeEngine(), []
         self._loop, self._thread = asyncio.new_event_loop(), ThreadPoolExecutor(1)
         ports = replace(native_ports(self.engine), cluster=cluster(self.engine) if cluster else None)
-        self.session = Session(ports, self.events.append, base_url=base_url, manifest=manifest, catalog=catalog)
+        self.session = Session(
+            ports, self.events.append, base_url=base_url, manifest=manifest, catalog=catalog
+        )
         self._generation = 0
 
     def run(self, work):
@@ -102,7 +104,9 @@ def site_dashboard(site, prefix=""):
 
 
 def loads(*names):
-    return "".join(f"IMPORT {name}_file FROM '{name}.parquet'; LOAD {name} FROM {name}_file;\n" for name in names)
+    return "".join(
+        f"IMPORT {name}_file FROM '{name}.parquet'; LOAD {name} FROM {name}_file;\n" for name in names
+    )
 
 
 def plain_duckdb(zone="UTC", **tables):
@@ -116,7 +120,9 @@ def plain_duckdb(zone="UTC", **tables):
 
 
 def expected(connection, sql):
-    columns = [{"name": name, "type": kind} for name, kind, *_ in connection.execute(f"DESCRIBE {sql}").fetchall()]
+    columns = [
+        {"name": name, "type": kind} for name, kind, *_ in connection.execute(f"DESCRIBE {sql}").fetchall()
+    ]
     return to_result(connection.execute(sql).fetch_arrow_table(), columns)
 
 

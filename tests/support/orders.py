@@ -25,17 +25,31 @@ def orders(rows=600, seed=1):
             "placed": holes([start + datetime.timedelta(hours=int(it)) for it in hours], pa.timestamp("us")),
             "units": holes(random.integers(-3, 12, rows).tolist(), pa.int32()),
             "weight": holes((random.normal(1e6, 3, rows).round(2)).tolist()),
-            "price": holes([decimal.Decimal(int(it)).scaleb(-2) for it in random.integers(-500, 9000, rows)], pa.decimal128(9, 2)),
+            "price": holes(
+                [decimal.Decimal(int(it)).scaleb(-2) for it in random.integers(-500, 9000, rows)],
+                pa.decimal128(9, 2),
+            ),
             "gift": holes((random.random(rows) < 0.3).tolist()),
         }
     )
 
 
 def items():
-    return pa.table({"item": pa.array([0, 1, 2, 3, 4, 9], pa.int32()), "kind": ["a", "a", "b", None, "c", "z"]})
+    return pa.table(
+        {"item": pa.array([0, 1, 2, 3, 4, 9], pa.int32()), "kind": ["a", "a", "b", None, "c", "z"]}
+    )
 
 
-KEYS = ["region", "item", "gift", "units // 4", "date_trunc('month', placed)", "CAST(placed AS DATE)", "isodow(placed)", "CASE WHEN units > 5 THEN 'big' ELSE 'small' END"]
+KEYS = [
+    "region",
+    "item",
+    "gift",
+    "units // 4",
+    "date_trunc('month', placed)",
+    "CAST(placed AS DATE)",
+    "isodow(placed)",
+    "CASE WHEN units > 5 THEN 'big' ELSE 'small' END",
+]
 MERGEABLE = [
     "count(*)", "count(units)", "sum(units)", "sum(price)", "sum(weight)", "avg(units)", "avg(price)", "min(region)",
     "max(placed)", "min(price)", "bool_and(gift)", "bool_or(gift)", "count_if(units > 4)", "var_samp(weight)",
@@ -63,7 +77,9 @@ def random_query(random, aggregates):
     keys = random.sample(KEYS, random.randint(0, 2))
     values = random.sample(aggregates, random.randint(1, 3))
     where = " AND ".join(random.sample(FILTERS, random.randint(0, 2))) or "true"
-    source = random.choice(["orders", "orders", "orders JOIN items USING (item)", "orders LEFT JOIN items USING (item)"])
+    source = random.choice(
+        ["orders", "orders", "orders JOIN items USING (item)", "orders LEFT JOIN items USING (item)"]
+    )
     keys += ["kind"] if "items" in source and random.random() < 0.7 else []
     listed = ", ".join(keys)
     group = random.choice([listed, listed, f"ROLLUP ({listed})", f"CUBE ({listed})"])
@@ -76,7 +92,11 @@ def random_query(random, aggregates):
 def random_inputs(random):
     first = datetime.date(2023, 12, 25) + datetime.timedelta(random.randint(0, 40))
     period = [first.isoformat(), (first + datetime.timedelta(random.randint(0, 20))).isoformat()]
-    return {"place": random.choice([None, "nowhere", *REGIONS]), "least": random.choice([None, 0, 2, 3, 99]), "period": random.choice([None, period, period])}
+    return {
+        "place": random.choice([None, "nowhere", *REGIONS]),
+        "least": random.choice([None, 0, 2, 3, 99]),
+        "period": random.choice([None, period, period]),
+    }
 
 
 def with_values(sql, values):
@@ -84,4 +104,8 @@ def with_values(sql, values):
     place = "NULL" if values["place"] is None else "'" + values["place"].replace("'", "''") + "'"
     least = "NULL" if values["least"] is None else values["least"]
     period = values["period"] or "NULL"
-    return sql.replace("$place", f"({place}::VARCHAR)").replace("$least", f"({least}::INTEGER)").replace("$period", f"({period}::DATE[2])")
+    return (
+        sql.replace("$place", f"({place}::VARCHAR)")
+        .replace("$least", f"({least}::INTEGER)")
+        .replace("$period", f"({period}::DATE[2])")
+    )

@@ -13,10 +13,10 @@ from dashlake_core.planner import trees
 from dashlake_core.planner.outcome import Unsupported
 
 _ARITHMETIC = ("avg", "quantile_cont", "mad", "approx_quantile")
-_TIME_CALLS = frozenset(
-    "age date_trunc make_date make_time make_timestamp strptime time_bucket to_timestamp last_day "
-    "to_seconds to_minutes to_hours to_days".split()
-)
+_TIME_CALLS = frozenset({
+    "age", "date_trunc", "make_date", "make_time", "make_timestamp", "strptime", "time_bucket",
+    "to_timestamp", "last_day", "to_seconds", "to_minutes", "to_hours", "to_days",
+})  # fmt: skip
 
 
 def finish(aggregate: Aggregate, store: Store) -> exp.Expr:

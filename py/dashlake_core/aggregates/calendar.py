@@ -6,10 +6,11 @@ from dashlake_core.language.sql import call_name, cast
 from dashlake_core.language.values import is_timestamp
 from dashlake_core.planner import trees
 
-DAY_OR_COARSER = frozenset(
-    "day week month quarter year decade century dow isodow doy isoyear yearweek weekday dayofweek "
-    "dayofyear dayofmonth weekofyear dayname monthname last_day".split()
-)
+DAY_OR_COARSER = frozenset({
+    "day", "week", "month", "quarter", "year", "decade", "century", "dow", "isodow", "doy",
+    "isoyear", "yearweek", "weekday", "dayofweek", "dayofyear", "dayofmonth", "weekofyear",
+    "dayname", "monthname", "last_day",
+})  # fmt: skip
 
 
 def day_of(node: exp.Expr) -> exp.Expr | None:

@@ -22,7 +22,8 @@ _MODE = """struct_extract(list_reduce(
         'most': greatest(later.n + if(seen.v = later.v, seen.n, 0), seen.most)
     }), 'best')"""
 # DuckDB interpolates decimals in whole units of their last digit.
-_BETWEEN = """list_transform([{'lo': $low, 'hi': $high, 'd': $rank - floor($rank)}], lambda p: cast_to_type(CASE
+_BETWEEN = """list_transform([{'lo': $low, 'hi': $high, 'd': $rank - floor($rank)}],
+    lambda p: cast_to_type(CASE
     WHEN p.d = 0 THEN CAST(p.lo AS DOUBLE)
     WHEN typeof(p.lo) LIKE 'DECIMAL%' THEN p.lo + trunc(
         round((p.hi - p.lo) * pow(10, length(split_part(CAST(p.lo AS VARCHAR), '.', 2)))) * p.d

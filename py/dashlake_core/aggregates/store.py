@@ -50,7 +50,9 @@ class Matcher:
             if (moment := day_of(node)) is not None:
                 self.dimensions[trees.key(cast(moment.copy(), "DATE"))] = cast(column(name, alias), "DATE")
         self.dimensions |= {trees.key(node): column(name, alias) for name, node in dimensions.items()}
-        self.measures = {trees.key(node): column(name, alias) for name, node in measures.items()}
+        self.measures: dict[str, exp.Expr] = {
+            trees.key(node): column(name, alias) for name, node in measures.items()
+        }
 
     def dimension(self, node: exp.Expr, role: Role) -> exp.Expr | None:
         found = self.dimensions.get(trees.key(node))

@@ -1,7 +1,8 @@
 """Split a grouped SELECT into the summary that it needs and the query that finishes it.
 
     SELECT carrier, avg(delay) FROM flights WHERE origin = $a GROUP BY carrier
-    summary:  SELECT carrier AS d0, sum(delay) AS m1, count(delay) AS m2 FROM flights WHERE origin = $a GROUP BY 1
+    summary:  SELECT carrier AS d0, sum(delay) AS m1, count(delay) AS m2
+              FROM flights WHERE origin = $a GROUP BY 1
     finish:   SELECT d0, sum(m1) / sum(m2) FROM summary GROUP BY d0
 
 The finish merges again, so it is right on a summary of any finer grain, and on several summaries of disjoint

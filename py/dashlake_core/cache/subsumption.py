@@ -39,7 +39,11 @@ def _tests(summary: Summary) -> tuple[_Test, ...]:
             return {"low": node.args["low"], "high": node.args["high"]}
         if isinstance(node, exp.In) and len(node.expressions) == 1:
             return {"members": node.expressions[0]}
-        ends = {exp.GTE: ("low",), exp.LTE: ("high",), exp.EQ: ("low", "high", "members")}
+        ends: dict[type, tuple[str, ...]] = {
+            exp.GTE: ("low",),
+            exp.LTE: ("high",),
+            exp.EQ: ("low", "high", "members"),
+        }
         return dict.fromkeys(ends.get(type(node), ()), node.args.get("expression"))
 
     tests = []

@@ -60,48 +60,43 @@ class _Cutter:
         )
 
     def query(self, node: exp.Expr, whole: bool) -> exp.Expr:
+        if whole and self._stands_alone(node):
+            return self._reusable(node) or trees.select_from(
+                [exp.Star()], self._add(Piece(node.copy(), opaque=self.opaque), "piece")
+            )
+        if self.opaque:
+            return node
+        if isinstance(node, exp.Select):
+            node = self._summary(node) or node
+
+        def is_inner_query(each: exp.Expr) -> bool:
+            return each is not node and isinstance(each, exp.Select | exp.SetOperation)
+
+        for each in list(filter(is_inner_query, node.walk(prune=is_inner_query))):
+            if (replacement := self.query(each, True)) is not each:
+                each.replace(replacement)
+        return node
+
+    def _stands_alone(self, node: exp.Expr) -> bool:
+        """A query that needs nothing from the client."""
         tables = [
             each
             for each in trees.named_tables(node)
             if each.meta.get("relation") or each.name.startswith("piece:")
         ]
-        if (
-            whole
-            and tables
-            and all(map(self.on_spark, tables))
-            and self.may_send(node)
-            and isinstance(node, exp.Query)
-        ):
-            if self.opaque or not trees.is_correlated(node):
-                return self._whole(node)
-        if self.opaque:
-            return node
-        if isinstance(node, exp.Select) and (summarized := self._summary(node)):
-            node = summarized
-        inner = node.walk(
-            prune=lambda each: each is not node and isinstance(each, exp.Select | exp.SetOperation)
-        )
-        for each in [
-            each for each in inner if each is not node and isinstance(each, exp.Select | exp.SetOperation)
-        ]:
-            if (replacement := self.query(each, True)) is not each:
-                each.replace(replacement)
-        return node
+        if not (isinstance(node, exp.Query) and tables and all(map(self.on_spark, tables))):
+            return False
+        return self.may_send(node) and bool(self.opaque or not trees.is_correlated(node))
 
-    def _whole(self, node: exp.Expr) -> exp.Expr:
-        """Where it sends no more than the result does, a summary or a slice is better: it answers later questions too."""
-        simple = not self.opaque and isinstance(node, exp.Select) and len(trees.selects(node)) == 1
-        if (
-            simple
-            and isinstance(node, exp.Select)
-            and not any(node.args.get(part) for part in ("limit", "offset", "having", "qualify"))
-        ):
-            if all(isinstance(each, exp.Table) and self.on_spark(each) for each in trees.sources(node)):
-                if reusable := (
-                    self._slice(node) if is_plain(node) else self._summary(node, len(trees.sources(node)))
-                ):
-                    return reusable
-        return trees.select_from([exp.Star()], self._add(Piece(node.copy(), opaque=self.opaque), "piece"))
+    def _reusable(self, node: exp.Expr) -> exp.Expr | None:
+        """A summary or a slice answers later questions too, so it is sent where it tells no more."""
+        if self.opaque or not isinstance(node, exp.Select) or len(trees.selects(node)) > 1:
+            return None
+        sources = trees.sources(node)
+        keeps_all = not any(node.args.get(part) for part in ("limit", "offset", "having", "qualify"))
+        if not (keeps_all and all(isinstance(each, exp.Table) and self.on_spark(each) for each in sources)):
+            return None
+        return self._slice(node) if is_plain(node) else self._summary(node, len(sources))
 
     def _summary(self, select: exp.Select, tables: int = 0) -> exp.Select | None:
         split = first_summary(

@@ -1,4 +1,4 @@
-"""Row filters: on the server each scan of a guarded table gets its filter, with the viewer's claims as values."""
+"""Row filters: each scan of a guarded table gets its filter, with the viewer's claims as values."""
 
 from collections.abc import Mapping
 from dataclasses import replace

@@ -1,6 +1,6 @@
 """Client or Spark: each side's cost from measured speeds, and the cheaper one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from dashlake_core.errors import ServerUnavailable
@@ -32,6 +32,8 @@ class Speeds:
     def __init__(self, ports: Ports, version: str) -> None:
         self.version = version
         self.rows_per_ms = 8_000.0
+        self.notify: Callable[[str, str], None] = lambda kind, message: None
+        self._told_stale = False
         self._ports = ports
         self._server: tuple[Server, float] | None = None
 
@@ -51,6 +53,12 @@ class Speeds:
                 spark.get("rows_per_ms") or 20_000,
                 min(latency, 500),
             )
+            if health.get("stale") and not self._told_stale:
+                self._told_stale = True
+                self.notify(
+                    "stale",
+                    "The source has changed since this site was built: charts from the server may disagree.",
+                )
             if server.version != self.version:
                 raise ServerUnavailable(
                     "The server has another version of the data than this page", hint="Reload the page."

@@ -1,4 +1,4 @@
-"""The server's side of a request. It derives the script's fragments itself, and never runs a client's tree."""
+"""The server's side of a request. It derives the script's fragments itself."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -58,7 +58,7 @@ class Responder:
         )
 
     async def answer(self, request: ServerRequest, claims: Mapping[str, Json]) -> ResultRef:
-        """The caller releases the result in the engine. Raises `Denied`, or a DashlakeError for a bad request."""
+        """The caller releases the result in the engine. Raises `Denied` for what is not allowed."""
         question, piece = (
             await self._fragment(request) if "fragment" in request else (await self._ad_hoc(request), None)
         )

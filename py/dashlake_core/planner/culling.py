@@ -1,6 +1,7 @@
 """Leave out a join that cannot change the result.
 
-    SELECT f.origin FROM flights f LEFT JOIN airlines a ON f.carrier = a.carrier -> SELECT f.origin FROM flights f
+    SELECT f.origin FROM flights f LEFT JOIN airlines a ON f.carrier = a.carrier
+    -> SELECT f.origin FROM flights f
 
 That holds when nothing reads the joined table and the manifest proves its key unique.
 """

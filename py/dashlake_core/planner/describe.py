@@ -11,7 +11,7 @@ from dashlake_core.language.suggest import did_you_mean
 from dashlake_core.language.syntax import Sql
 from dashlake_core.language.values import element_type, literal
 from dashlake_core.planner import trees
-from dashlake_core.planner.expand import Relation
+from dashlake_core.planner.expand import TARGET, Relation
 from dashlake_core.planner.nested import has_nested_aggregates, lower_nested_aggregates
 from dashlake_core.planner.outcome import Unsupported
 from dashlake_core.planner.qualify import SELECTION, qualify
@@ -38,6 +38,20 @@ async def describe(tree: exp.Expr, relations: Mapping[str, Relation], engine: En
             same = item.meta["typed"] == trees.key(item) and not item.find(exp.Table)
             item.replace(verbatim(item.meta["text"]) if same else trees.named(item.copy(), item.meta["text"]))
     return await engine.describe(over_empty_tables(tree, relations))
+
+
+async def check_write(
+    tree: exp.Expr, relations: Mapping[str, Relation], columns: list[Column], sql: Sql, engine: Engine
+) -> None:
+    """DuckDB cannot describe a write, so it is explained against an empty copy of its table."""
+    table = quote(f"check_{trees.digest(sql)}")
+    try:
+        await engine.execute(f"CREATE OR REPLACE TABLE {table} AS {empty_table(columns)}")
+        await engine.execute(f"EXPLAIN {over_empty_tables(tree, relations, {TARGET: table})}")
+    except EngineError as error:
+        raise placed(error, sql, [each["name"] for each in columns]) from None
+    finally:
+        await engine.execute(f"DROP TABLE IF EXISTS {table}")
 
 
 def over_empty_tables(
@@ -78,7 +92,8 @@ def _any_value(slot: exp.Placeholder) -> str:
     parent = call_name(slot.parent) or ""
     if kind == "VARCHAR":
         is_part = parent.startswith("date") and slot.index == 0
-        return "(SELECT 'day')" if is_part else literal("1", kind)
+        # date_trunc gives a DATE only when it is sure of a day or more.
+        return literal("1", kind) if not is_part else "'day'" if slot.meta.get("coarse") else "(SELECT 'day')"
     if kind.startswith(("DATE", "TIMESTAMP")) and not element_type(kind):
         return literal("2000-01-01", kind)
     samples = {"BOOLEAN": "true", "INTERVAL": "1 day", "TIME": "00:00:00"}

@@ -1,4 +1,4 @@
-"""Native DuckDB has functions that the browser's lacks. A script must not work in one and fail in the other."""
+"""Refuse what only native DuckDB has: a script must not pass the build and then fail in the browser."""
 
 from collections.abc import Collection
 

@@ -75,7 +75,7 @@ def _join_groups(select: exp.Select, inner: list[exp.Expr], alias: str) -> None:
     trees.set_where(select, trees.where_of(select) + same)
 
 
-def _compute_windows_first(select: exp.Select, windows: list[exp.Expr], alias: str) -> None:
+def _compute_windows_first(select: exp.Select, windows: list[exp.Window], alias: str) -> None:
     items: dict[str, exp.Alias] = {}
 
     def lift(node: exp.Expr) -> None:

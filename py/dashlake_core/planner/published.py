@@ -24,7 +24,7 @@ def read_published_rows(
             what = "nothing" if known["publish"] == "nothing" else "only aggregates"
             raise NotPublished(
                 f'The site publishes {what} of "{table.name}", and {miss}',
-                hint="Put the query in the script and build again, or publish = 'rows', or serve it with --hybrid.",
+                hint="Put the query in the script and build again, publish = 'rows', or use --hybrid.",
             )
         stored = {each["name"].lower() for each in datasets[known["dataset"]]["columns"]}
         names = [each["name"] for each in known["columns"]]
@@ -36,7 +36,7 @@ def read_published_rows(
         conditions = (
             {trees.key(trees.unqualified(each)) for each in own_conditions(table)} if qualified else set()
         )
-        alternatives = known.get("filters", [[]])
+        alternatives = known.get("filters") or [list[str]()]
         if not any(
             all(trees.key(trees.parsed(each)) in conditions for each in needed) for needed in alternatives
         ):

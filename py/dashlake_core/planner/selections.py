@@ -109,19 +109,16 @@ def _bind(levels: tuple[exp.Expr, ...], scope: Scope, clause: Clause) -> exp.Exp
 
     for find in (same_relation, same_base_column, same_name):
         for level in levels:
-            found = {trees.key(each): find(each) for each in trees.columns(level)}
-            if all(found.values()):
-                return trees.substitute(
-                    level,
-                    lambda node, found=found: (
-                        _copy(found.get(trees.key(node))) if isinstance(node, exp.Column) else None
-                    ),
-                )  # type: ignore[misc]
+            if (bound := _rebound(level, find)) is not None:
+                return bound
+    chart, wanted = clause.chart, trees.describe_expression(levels[0])
     raise DashlakeError(
-        f"The chart {clause.chart} selects on {trees.describe_expression(levels[0])}, which this table does not have",
-        hint=f"Map it with main.{clause.selection}({clause.chart} = a_column), or ignore it with {clause.chart} = NULL.",
+        f"The chart {chart} selects on {wanted}, which this table does not have",
+        hint=f"Map it with main.{clause.selection}({chart} = a_column), or ignore it with {chart} = NULL.",
     )
 
 
-def _copy(node: exp.Expr | None) -> exp.Expr | None:
-    return node.copy() if node else None
+def _rebound(node: exp.Expr, find: Callable[[exp.Column], exp.Expr | None]) -> exp.Expr | None:
+    if not all(map(find, trees.columns(node))):
+        return None
+    return trees.substitute(node, lambda each: find(each) if isinstance(each, exp.Column) else None)

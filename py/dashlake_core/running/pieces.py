@@ -68,7 +68,7 @@ async def open_piece(
             trace.note(
                 "derive",
                 True,
-                f"reads {kept.rows:,} rows that were {'kept' if was_ready else 'being computed'} for another question",
+                f"reads {kept.rows:,} rows of another question's summary",
             )
         else:
             trace.note(

@@ -1,4 +1,4 @@
-"""All that is planned for a statement and one shape of its inputs. Each way to run it is planned on first use."""
+"""A statement's plans for one shape of its inputs. Each way to run it is planned on first use."""
 
 from dataclasses import replace
 from functools import cached_property

@@ -27,8 +27,9 @@ class Server:
         assert self.ports.remote is not None
         literals = question.arguments.literals
         request = ServerRequest(version=self.speeds.version, inputs={})
+        server = await self.speeds.server()
         if question.ad_hoc:
-            if not (await self.speeds.server()).adhoc:
+            if not server.adhoc:
                 raise NotPublished(
                     "The site cannot answer this query, and the server takes only the script's own",
                     hint="Start it with --allow-adhoc.",

@@ -12,8 +12,9 @@ def board_of(program: Program) -> tuple[Board, list[DashlakeError]]:
     """A card with a fault in its options is left out."""
     settings, faults = program.settings, []
     board = Board(
-        title=settings.title, description=settings.description, locale=settings.locale, time_zone=settings.time_zone,
-        formats=settings.formats, theme=settings.theme, pages=[], inputs=[], charts=[], order=[],
+        title=settings.title, description=settings.description, locale=settings.locale,
+        time_zone=settings.time_zone, formats=settings.formats, theme=settings.theme,
+        pages=[], inputs=[], charts=[], order=[],
     )  # fmt: skip
     for node in program.nodes:
         statement = node.statement

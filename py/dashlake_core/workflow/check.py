@@ -4,6 +4,7 @@ from dashlake_core.charts.chart import computed_options, lower
 from dashlake_core.errors import DashlakeError, NotPublished
 from dashlake_core.language import syntax
 from dashlake_core.planner.binder import Binder, FileColumns
+from dashlake_core.planner.describe import check_write
 from dashlake_core.protocol import Column
 from dashlake_core.workflow.board import board_of
 from dashlake_core.workflow.database import Database
@@ -68,6 +69,10 @@ async def _check_statement(
         await binder.definition(node, program, files)
     elif node.sql and not isinstance(statement, syntax.Macro):
         bound = await binder.bind(node, program, files)
+        if isinstance(statement, syntax.Write) and all(each.columns for each in bound.relations.values()):
+            await check_write(
+                bound.tree, bound.relations, bound.columns or [], node.sql, database.ports.engine
+            )
         if isinstance(statement, syntax.Visualize) and bound.columns:
             if not computed_options(statement):
                 faults += lower(statement, bound.columns, program.settings, bound.ordered).warnings

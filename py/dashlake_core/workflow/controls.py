@@ -1,5 +1,6 @@
 """What an input's control learns from the data: its choices, its presets, and computed bounds and default."""
 
+from dashlake_core import limits
 from dashlake_core.errors import DashlakeError
 from dashlake_core.language import syntax
 from dashlake_core.language.inputs import computed_options
@@ -12,8 +13,6 @@ from dashlake_core.workflow.database import Database
 from dashlake_core.workflow.inputs import Inputs, option_node
 from dashlake_core.workflow.presets import resolve_preset
 from dashlake_core.workflow.program import Node, Program
-
-MAX_CHOICES = 10_000
 
 
 def control_nodes(declared: syntax.Declare, program: Program) -> list[Node]:
@@ -59,10 +58,10 @@ async def choices_of(declared: syntax.Declare, inputs: Inputs, database: Databas
     question = await choices_question(declared, inputs, database)
     if question is None:
         return None
-    rows = await database.rows(question, f"SELECT * FROM ({{}}) LIMIT {MAX_CHOICES + 1}")
-    if len(rows) > MAX_CHOICES:
+    rows = await database.rows(question, f"SELECT * FROM ({{}}) LIMIT {limits.CHOICES + 1}")
+    if len(rows) > limits.CHOICES:
         raise DashlakeError(
-            f"There are over {MAX_CHOICES:,} choices",
+            f"There are over {limits.CHOICES:,} choices",
             declared.options.span_of("choices"),
             "Write USING TEXT, without choices.",
         )

@@ -1,4 +1,4 @@
-"""Every query that a dashboard can ask, bound without running anything: for the check, the build and the server."""
+"""Every query that a dashboard can ask, bound: for the check, the build and the server."""
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass

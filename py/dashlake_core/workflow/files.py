@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import quote as escape
 from urllib.parse import urljoin, urlsplit
 
+from dashlake_core import limits
 from dashlake_core.cache.slices import count_rows, create_table, drop_tables
 from dashlake_core.errors import DashlakeError, NotPublished
 from dashlake_core.ingest.load import load
@@ -13,7 +14,7 @@ from dashlake_core.language import syntax
 from dashlake_core.language.options import Expression, Identifier, Option, Options, option_sql
 from dashlake_core.language.parser import parse_script
 from dashlake_core.language.sql import quote
-from dashlake_core.limits import MIB, size_text
+from dashlake_core.limits import size_text
 from dashlake_core.manifest import CopiedFile
 from dashlake_core.ports import Ports, Source
 from dashlake_core.running.question import Table
@@ -22,8 +23,6 @@ from dashlake_core.scan.scanner import Scanner
 from dashlake_core.scan.tasks import together
 from dashlake_core.workflow.inputs import Inputs, Unset
 from dashlake_core.workflow.program import Node
-
-RAW_BYTES = 4 * MIB
 
 
 @dataclass
@@ -168,10 +167,11 @@ def _reader_options(text: str) -> Options:
 
 
 async def _raw_bytes(source: Source, name: str, ports: Ports) -> Table:
-    data = await ports.files.read(source, 0, RAW_BYTES + 1)
-    if len(data) > RAW_BYTES:
+    data = await ports.files.read(source, 0, limits.RAW_FILE_BYTES + 1)
+    if len(data) > limits.RAW_FILE_BYTES:
         raise DashlakeError(
-            f"A file shown as it is may have {size_text(RAW_BYTES)}", hint="LOAD it, and show the table."
+            f"A file shown as it is may have {size_text(limits.RAW_FILE_BYTES)}",
+            hint="LOAD it, and show the table.",
         )
     await create_table(ports.engine, name, f"SELECT unhex('{data.hex()}') AS content")
     return Table(name, [{"name": "content", "type": "BLOB"}], 1)

@@ -36,7 +36,7 @@ class Inputs:
 
     def key(self, names: Iterable[str], without_chart: str | None = None) -> str:
         """Changes when the value of one of these inputs may have, without computing any default."""
-        parts = []
+        parts: list[object] = []
         for name in sorted(names):
             declared = self.program.inputs.get(name)
             value = self.given.get(name)

@@ -1,4 +1,4 @@
-"""Work that is kept up to date: a job runs again only when its key changes, and a newer run stops the older."""
+"""Work that is kept up to date. A job runs again when its key changes, and stops its older run."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Hashable

@@ -12,7 +12,7 @@ _DAY = datetime.timedelta(days=1)
 
 
 def resolve_preset(preset: str, anchor: datetime.date) -> list[str]:
-    """The first and the last day. 'last 7 days' ends on the anchor; 'last month' is the whole month before it."""
+    """Its first and last day. 'last 7 days' ends on the anchor; 'last month' is the month before."""
     text = " ".join(preset.lower().replace("-", " ").split())
     text = {
         "today": "this day",

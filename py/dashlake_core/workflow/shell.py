@@ -46,7 +46,7 @@ def parse_query(text: str, program: Program) -> syntax.Sql:
 def with_statement(
     program: Program, text: str, compile_script: Callable[[syntax.Script], Program]
 ) -> tuple[Program, Node, Callable[[DashlakeError], DashlakeError]] | None:
-    """The script with one more statement, that statement, and how to place a fault in `text`. None for a query."""
+    """The longer script, its new statement, and how to place a fault in `text`. None for a query."""
     statement = _one_statement(text)
     if isinstance(statement, syntax.Query):
         return None

@@ -24,14 +24,17 @@ class Tasks:
         self._tasks: dict[Hashable, tuple[str, asyncio.Future[Table]]] = {}
 
     async def table(self, key: Hashable, make: Callable[[str], Awaitable[Table]]) -> Table:
-        """Starts the task unless it has run. It goes on if the caller is cancelled, since the next may want it."""
-        if key not in self._tasks:
-            name = f"table_{next(_numbers)}"
-            task = asyncio.ensure_future(make(name))
-            task.add_done_callback(lambda done: done.cancelled() or done.exception())
-            self._tasks[key] = name, task
-        task = self._tasks[key][1]
-        return task.result() if task.done() else await asyncio.shield(task)
+        """Starts the task unless it has run. It outlives a cancelled caller: the next may want it."""
+        while True:
+            if key not in self._tasks:
+                name = f"table_{next(_numbers)}"
+                self._tasks[key] = name, asyncio.ensure_future(make(name))
+                self._tasks[key][1].add_done_callback(_has_failed)  # so that asyncio does not report it
+            task = self._tasks[key][1]
+            if not task.done():
+                await asyncio.wait([task])
+            if not task.cancelled():  # otherwise it was undone under a caller who still wants it
+                return task.result()
 
     def peek(self, key: Hashable) -> Table | None:
         task = self._tasks[key][1] if key in self._tasks else None

@@ -74,7 +74,7 @@ async def _advise(
         stop_at(faults)
         stop_at([] if private else await check_assertions(database, program))
         warnings = tuple(each for each in faults if each not in program.script.errors)
-        answered_by = {each.owner.name: ("client",) for each in demands}
+        answered_by: dict[str, tuple[str, ...]] = {each.owner.name: ("client",) for each in demands}
         if warehouse is None:
             return Advice(catalog, (), answered_by, warnings)
         filtered = [

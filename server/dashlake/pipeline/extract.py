@@ -23,7 +23,7 @@ class Extract:
     data: pa.Table | None = None  # instead of `sql`: small finished rows, already in order
     # A cheaper way to the same rows: the id of an earlier, finer extract, and SQL over a table of that name.
     derived: tuple[str, str] | None = None
-    # Gives the extract from a table `parts`, which is the union of `sql` run on disjoint slices of `tables[0]`.
+    # Gives the extract from a table `parts`: the union of `sql` run on disjoint slices of `tables[0]`.
     merge_sql: str | None = None
     # Two one-row queries that must agree: over the Spark tables, and over a table named `id`.
     totals: tuple[str, str] | None = None

@@ -5,11 +5,11 @@ import random
 import pyarrow.parquet as pq
 import pytest
 
+from dashlake.native.engine import NativeEngine
 from dashlake.pipeline.advise_tables import run_sync
 from dashlake.pipeline.advisor.needs import needs_of
 from dashlake.pipeline.advisor.rollups import catalog_entry
 from dashlake.pipeline.advisor.selection import union
-from dashlake.native.engine import NativeEngine
 from dashlake_core.errors import NotPublished
 from dashlake_core.language.parser import parse_script
 from dashlake_core.language.sql import to_sql
@@ -18,7 +18,9 @@ from dashlake_core.workflow.program import Program
 from tests.support import orders as data
 from tests.support.dashboard import Dashboard, assert_same, expected, plain_duckdb
 
-SOURCES = "".join(f"IMPORT {name}_source FROM SPARK (); LOAD {name} FROM {name}_source;\n" for name in ("orders", "items"))
+SOURCES = "".join(
+    f"IMPORT {name}_source FROM SPARK (); LOAD {name} FROM {name}_source;\n" for name in ("orders", "items")
+)
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +34,10 @@ def rolled_up(raw, tmp_path):
 
     def open_board(sql, prelude="", raw=raw):
         text = f"{SOURCES}{data.DECLARATIONS}{prelude}VISUALIZE ({sql}) USING JSON (name = 'chart');"
-        tables = {name: {"columns": expected(raw, f"FROM {name} LIMIT 0")["columns"], "publish": "aggregates"} for name in ("orders", "items")}
+        tables = {
+            name: {"columns": expected(raw, f"FROM {name} LIMIT 0")["columns"], "publish": "aggregates"}
+            for name in ("orders", "items")
+        }
         catalog, datasets = {"tables": tables, "rollups": [], "answers": []}, {}
         program, engine = Program(parse_script(text)), NativeEngine()
         bound = run_sync(Binder(catalog, engine).bind(program.charts["chart"], program, None))
@@ -41,10 +46,28 @@ def rolled_up(raw, tmp_path):
             entry, query = catalog_entry(union([summary])), to_sql(union([summary]).query())
             path, rows = tmp_path / f"{entry['dataset']}.parquet", raw.execute(query).fetch_arrow_table()
             pq.write_table(rows, path)
-            part = {"path": path.name, "bytes": path.stat().st_size, "footer_bytes": pq.read_metadata(path).serialized_size + 8, "rows": len(rows)}
-            datasets[entry["dataset"]] = {"kind": "rollup", "columns": expected(raw, f"{query} LIMIT 0")["columns"], "parts": [part], "rows": len(rows), "sorted_by": [], "domains": {}}
+            part = {
+                "path": path.name,
+                "bytes": path.stat().st_size,
+                "footer_bytes": pq.read_metadata(path).serialized_size + 8,
+                "rows": len(rows),
+            }
+            datasets[entry["dataset"]] = {
+                "kind": "rollup",
+                "columns": expected(raw, f"{query} LIMIT 0")["columns"],
+                "parts": [part],
+                "rows": len(rows),
+                "sorted_by": [],
+                "domains": {},
+            }
             catalog["rollups"].append(entry)
-        manifest = {"catalog": catalog, "datasets": datasets, "files": {}, "version": "1", "built_at": "2024-01-01T00:00:00Z"}
+        manifest = {
+            "catalog": catalog,
+            "datasets": datasets,
+            "files": {},
+            "version": "1",
+            "built_at": "2024-01-01T00:00:00Z",
+        }
         boards.append(Dashboard(tmp_path.as_uri() + "/", manifest))
         boards[-1].edit(text)
         return boards[-1]
@@ -65,7 +88,9 @@ def check(board, raw, sql, generator, rounds=2):
 @pytest.mark.parametrize("aggregates", [data.MERGEABLE, data.HOLISTIC], ids=["mergeable", "holistic"])
 def test_every_aggregate_merges_across_finer_groups(rolled_up, raw, aggregates):
     listed = ", ".join(f"{it} AS a{index}" for index, it in enumerate(aggregates))
-    sql = f"SELECT gift, {listed} FROM orders WHERE ($place IS NULL OR region = $place) GROUP BY ROLLUP (gift)"
+    sql = (
+        f"SELECT gift, {listed} FROM orders WHERE ($place IS NULL OR region = $place) GROUP BY ROLLUP (gift)"
+    )
     check(rolled_up(sql), raw, sql, random.Random(3), rounds=5)
 
 
@@ -117,7 +142,11 @@ def test_a_rollup_by_day_serves_coarser_grains_and_nothing_finer(rolled_up, raw)
     board = rolled_up("SELECT CAST(placed AS DATE) AS d, sum(units) AS n FROM orders GROUP BY 1")
     coarser = "SELECT date_trunc('week', placed) AS w, year(placed), sum(units) FROM orders GROUP BY ALL"
     assert_same(board.ask(coarser), expected(raw, coarser))
-    for sql in ("SELECT hour(placed), sum(units) FROM orders GROUP BY 1", "SELECT max(units) FROM orders", "FROM orders"):
+    for sql in (
+        "SELECT hour(placed), sum(units) FROM orders GROUP BY 1",
+        "SELECT max(units) FROM orders",
+        "FROM orders",
+    ):
         with pytest.raises(NotPublished, match="only aggregates"):
             board.ask(sql)
 
@@ -130,10 +159,18 @@ def test_a_filtered_rollup_does_not_answer_for_all_rows(rolled_up):
 
 def test_sketches_stay_within_their_stated_error(rolled_up):
     large = plain_duckdb(orders=data.orders(40_000), items=data.items())
-    board = rolled_up("SELECT approx_count_distinct(id) AS a, approx_count_distinct(id % 900) FILTER (WHERE false) AS b FROM orders WHERE $place IS NULL OR region = $place", raw=large)
+    board = rolled_up(
+        "SELECT approx_count_distinct(id) AS a, approx_count_distinct(id % 900) FILTER (WHERE false) AS b FROM orders WHERE $place IS NULL OR region = $place",
+        raw=large,
+    )
     for place in (None, "north"):
         board.inputs(place=place)
-        exact = large.execute("SELECT count(*) FROM orders WHERE $1::VARCHAR IS NULL OR region = $1", [place]).fetchone()[0]
+        exact = large.execute(
+            "SELECT count(*) FROM orders WHERE $1::VARCHAR IS NULL OR region = $1", [place]
+        ).fetchone()[0]
         assert board.drawn("chart")["rows"] == [[pytest.approx(exact, rel=3 * 0.016), 0]]
-    board = rolled_up("SELECT approx_quantile(id * 1.5e0, 0.9) FROM orders WHERE $place IS NULL OR region = $place", raw=large)
+    board = rolled_up(
+        "SELECT approx_quantile(id * 1.5e0, 0.9) FROM orders WHERE $place IS NULL OR region = $place",
+        raw=large,
+    )
     assert board.drawn("chart")["rows"] == [[pytest.approx(54_000, rel=0.0101)]]

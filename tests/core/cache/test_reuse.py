@@ -9,7 +9,15 @@ from tests.support.dashboard import assert_same, dashboard, expected, loads, pla
 ROWS = 120_000
 _random = np.random.default_rng(2)
 TABLES = {
-    "hits": pa.table({"id": np.arange(ROWS), "shop": np.arange(ROWS) // 1200, "a": _random.integers(0, 20, ROWS), "b": _random.integers(0, 9, ROWS), "x": _random.random(ROWS)}),
+    "hits": pa.table(
+        {
+            "id": np.arange(ROWS),
+            "shop": np.arange(ROWS) // 1200,
+            "a": _random.integers(0, 20, ROWS),
+            "b": _random.integers(0, 9, ROWS),
+            "x": _random.random(ROWS),
+        }
+    ),
     "shops": pa.table({"shop": np.arange(100), "town": [f"town{n // 5}" for n in range(100)]}),
 }
 CHARTS = """
@@ -38,7 +46,9 @@ def switched(request, folder):
     opened = []
 
     def open_board(name, settings=""):
-        opened.append(dashboard(folder, f"SET optimize.{name} = {request.param}; {settings}{loads(*TABLES)}{CHARTS}"))
+        opened.append(
+            dashboard(folder, f"SET optimize.{name} = {request.param}; {settings}{loads(*TABLES)}{CHARTS}")
+        )
         return opened[-1].__enter__(), request.param
 
     yield open_board
@@ -64,7 +74,10 @@ def test_a_narrower_question_is_derived(switched, raw):
     assert ("derive" in board.applied("by_a")) == on
     for span, least in (([1, 9], 0.5), ([4, 9], 0.6)):
         board.inputs(least=least, span=span)
-        assert_same(board.drawn("by_a"), expected(raw, BY_A.format(f"x > {least} AND a BETWEEN {span[0]} AND {span[1]}")))
+        assert_same(
+            board.drawn("by_a"),
+            expected(raw, BY_A.format(f"x > {least} AND a BETWEEN {span[0]} AND {span[1]}")),
+        )
         assert "derive" not in board.applied("by_a")
 
 
@@ -73,7 +86,9 @@ def test_queries_over_the_same_groups_share_a_scan(switched, raw):
     board.inputs(least=0.25)
     assert ("fusion" in board.applied("max_b")) == on
     assert "fusion" not in board.applied("by_a")
-    assert_same(board.drawn("max_b"), expected(raw, "SELECT b, max(x) AS m FROM hits WHERE x > 0.25 GROUP BY 1"))
+    assert_same(
+        board.drawn("max_b"), expected(raw, "SELECT b, max(x) AS m FROM hits WHERE x > 0.25 GROUP BY 1")
+    )
 
 
 def test_hovering_prepares_every_brush_position(switched, raw):
@@ -101,14 +116,20 @@ def test_past_the_budget_an_aggregate_streams_with_progress(switched, raw):
     assert ("stream" in board.applied("by_a")) == on
     assert any("progress" in it for it in board.events) == on
     assert_same(board.drawn("by_a"), expected(raw, BY_A.format("true")))
-    for sql in ("SELECT b, median(a), var_samp(x), count(DISTINCT shop) FROM hits GROUP BY 1", "SELECT sum(x), count(*) FROM hits WHERE x * a < 0"):
+    for sql in (
+        "SELECT b, median(a), var_samp(x), count(DISTINCT shop) FROM hits GROUP BY 1",
+        "SELECT sum(x), count(*) FROM hits WHERE x * a < 0",
+    ):
         assert_same(board.ask(sql), expected(raw, sql))
 
 
 def test_a_filter_on_a_small_table_prunes_the_large_one(switched, raw):
     board, on = switched("key_filter")
     joined = "SELECT id, town FROM hits {} JOIN shops ON hits.shop = shops.shop AND town = 'town3' WHERE a = 1 AND b = 2"
-    board.edit(board.script() + f"VISUALIZE ({joined.format('')}) USING JSON (name = 'inner'); VISUALIZE ({joined.format('LEFT')}) USING JSON (name = 'outer');")
+    board.edit(
+        board.script()
+        + f"VISUALIZE ({joined.format('')}) USING JSON (name = 'inner'); VISUALIZE ({joined.format('LEFT')}) USING JSON (name = 'outer');"
+    )
     assert_same(board.drawn("inner"), expected(raw, joined.format("")))
     assert_same(board.drawn("outer"), expected(raw, joined.format("LEFT")))
     assert ({"key_filter", "row_group_pruning"} <= board.applied("inner")) == on
@@ -120,7 +141,9 @@ def test_filters_reach_the_scan_through_views_and_unions(switched, raw):
     sql = "WITH both_ AS (SELECT id, x FROM hits UNION ALL SELECT id, -x FROM hits) SELECT sum(abs(x)) FROM both_ WHERE id < 500"
     assert ({"predicate_pushdown", "row_group_pruning"} <= board.applied(sql)) == on
     assert_same(board.ask(sql), expected(raw, sql))
-    assert "predicate_pushdown" not in board.applied("SELECT * FROM (SELECT id FROM hits LIMIT 9) WHERE id > 5")
+    assert "predicate_pushdown" not in board.applied(
+        "SELECT * FROM (SELECT id FROM hits LIMIT 9) WHERE id > 5"
+    )
 
 
 def test_a_table_pages_through_the_scan_with_a_stable_order(folder, raw):
@@ -133,6 +156,15 @@ def test_a_table_pages_through_the_scan_with_a_stable_order(folder, raw):
             return [row[0] for row in board.engine.result(board.window("t", window)["result"])["rows"]]
 
         assert ids(offset=70_000, limit=3) == [70_000, 70_001, 70_002]
-        pages = [it for offset in (0, 50) for it in ids(offset=offset, limit=50, sort=[{"column": 3, "descending": True}])]
-        assert pages == [row[0] for row in raw.execute("SELECT id FROM hits ORDER BY b DESC, id LIMIT 100").fetchall()]
-        assert board.window("SELECT id FROM hits", {"offset": 0, "limit": 9, "search": "11999"})["total_rows"] == 12
+        pages = [
+            it
+            for offset in (0, 50)
+            for it in ids(offset=offset, limit=50, sort=[{"column": 3, "descending": True}])
+        ]
+        assert pages == [
+            row[0] for row in raw.execute("SELECT id FROM hits ORDER BY b DESC, id LIMIT 100").fetchall()
+        ]
+        assert (
+            board.window("SELECT id FROM hits", {"offset": 0, "limit": 9, "search": "11999"})["total_rows"]
+            == 12
+        )

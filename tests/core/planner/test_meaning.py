@@ -95,7 +95,9 @@ def test_no_switch_changes_an_answer(tmp_path, raw, switch, monkeypatch):
         monkeypatch.setattr(f"dashlake_core.running.{module}.LARGE_ROWS", 100)
     generator = random.Random(switch)
     queries = [data.random_query(generator, data.MERGEABLE), generator.choice(QUERIES[:-1])]
-    charts = "".join(f"VISUALIZE ({sql}) USING JSON (name = 'c{index}');" for index, sql in enumerate(queries))
+    charts = "".join(
+        f"VISUALIZE ({sql}) USING JSON (name = 'c{index}');" for index, sql in enumerate(queries)
+    )
     with dashboard(tmp_path, **TABLES) as opened:
         for state in ("true", "false"):
             values = data.random_inputs(generator)
@@ -138,15 +140,24 @@ ZONED = [
 
 @pytest.mark.parametrize("zone", ["UTC", "America/New_York", "Asia/Kolkata"])
 def test_zoned_timestamps_follow_the_scripts_zone(tmp_path, zone):
-    starts = [datetime.datetime(*day, tzinfo=datetime.UTC) for day in ((2024, 3, 9), (2024, 11, 2), (1965, 4, 24))]
-    moments = pa.table({"t": [start + datetime.timedelta(minutes=50 * step) for start in starts for step in range(70)]})
+    starts = [
+        datetime.datetime(*day, tzinfo=datetime.UTC) for day in ((2024, 3, 9), (2024, 11, 2), (1965, 4, 24))
+    ]
+    moments = pa.table(
+        {"t": [start + datetime.timedelta(minutes=50 * step) for start in starts for step in range(70)]}
+    )
     script = f"SET time_zone = '{zone}';{loads('moments')}"
     table = zone_of(Program(parse_script(script)))
     with dashboard(tmp_path, moments=moments):
-        opened = Dashboard(tmp_path.as_uri() + "/", catalog={**empty_catalog(), **({"zone": table} if table else {})})
+        opened = Dashboard(
+            tmp_path.as_uri() + "/", catalog={**empty_catalog(), **({"zone": table} if table else {})}
+        )
         opened.edit(script)
         for items in ZONED:
-            ours, theirs = opened.ask(f"SELECT {items} FROM moments"), expected(plain_duckdb(zone, moments=moments), f"SELECT {items} FROM moments")
+            ours, theirs = (
+                opened.ask(f"SELECT {items} FROM moments"),
+                expected(plain_duckdb(zone, moments=moments), f"SELECT {items} FROM moments"),
+            )
             assert [it["type"] for it in ours["columns"]] == [it["type"] for it in theirs["columns"]]
             assert [(a, b) for a, b in zip(ours["rows"], theirs["rows"], strict=True) if a != b][:2] == []
         opened.end()

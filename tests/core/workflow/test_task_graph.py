@@ -40,7 +40,9 @@ def test_an_edit_runs_only_what_it_changed(board):
     board.edit(SCRIPT)
     assert ran(board, lambda: board.edit("-- note\n" + SCRIPT.replace(" FROM ", "\n  from /* x */ "))) == 0
     changed = SCRIPT.replace("'day'", "'hour'").replace("VISUALIZE daily USING TABLE;", "")
-    assert ran(board, lambda: board.edit(changed)) == 2  # the table and its chart; the last chart is only renumbered
+    assert (
+        ran(board, lambda: board.edit(changed)) == 2
+    )  # the table and its chart; the last chart is only renumbered
     assert board.drawn("viz2")["rows"] == [[100]]
 
 
@@ -85,6 +87,7 @@ def test_each_reader_sees_the_writes_above_it(board):
     [
         ("CREATE VIEW a AS FROM b;\nCREATE VIEW b AS FROM a;", "need each other: a -> b -> a", 2),
         ("CREATE VIEW a AS SELECT 1;\nCREATE TABLE A AS SELECT 2;", "already defined on line 1", 2),
+        ("CREATE TABLE a AS SELECT 1 AS x;\nUPDATE a SET x = y;", 'no column "y"', 2),
         ("\nLOAD a FROM nothing;", "no import or FILE input", 2),
         ("CREATE VIEW a AS SELECT 1;\nINSERT INTO a VALUES (1);", "is a view", 2),
     ],
@@ -94,7 +97,9 @@ def test_faults_of_the_graph_have_a_place(board, script, message, line):
 
 
 def test_check_reports_every_error(board):
-    found = board.check(f"{loads('orders')}VISUALIZE (SELECT unit FROM orders) USING TABLE;\nVISUALIZE order USING TABLE;\nVISUALIZE ordres USING BAR;")
+    found = board.check(
+        f"{loads('orders')}VISUALIZE (SELECT unit FROM orders) USING TABLE;\nVISUALIZE order USING TABLE;\nVISUALIZE ordres USING BAR;"
+    )
     assert [it["line"] for it in found] == [2, 3, 4]
     assert "units" in found[0]["hint"]
     assert "orders" in found[2]["hint"]
@@ -116,8 +121,14 @@ STATEMENTS = [
 
 
 def shown(board):
-    names = [it["name"] for it in next(it for it in reversed(board.events) if it["type"] == "board")["board"]["charts"]]
-    return [board.drawn(name) if board.last(name)["state"] == "ready" else board.last(name)["error"] for name in names]
+    names = [
+        it["name"]
+        for it in next(it for it in reversed(board.events) if it["type"] == "board")["board"]["charts"]
+    ]
+    return [
+        board.drawn(name) if board.last(name)["state"] == "ready" else board.last(name)["error"]
+        for name in names
+    ]
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -193,12 +204,17 @@ def test_a_required_input_holds_back_its_charts(board):
 
 def test_the_shell_keeps_statements_that_work(board):
     board.edit(loads("orders"))
-    assert board.run(board.session.run("CREATE TABLE few AS FROM orders LIMIT 3")) == {"message": "few has 3 rows", "kept": True}
+    assert board.run(board.session.run("CREATE TABLE few AS FROM orders LIMIT 3")) == {
+        "message": "few has 3 rows",
+        "kept": True,
+    }
     with pytest.raises(DashlakeError, match="nope") as caught:
         board.run(board.session.run("CREATE VIEW bad AS SELECT nope FROM few"))
     assert caught.value.span.start == 26
     assert [it["name"] for it in board.tables()] == ["orders", "few"]
-    assert board.ask("SELECT count(*) FROM read_parquet(['orders.parquet', 'orders.parquet'])")["rows"] == [[200]]
+    assert board.ask("SELECT count(*) FROM read_parquet(['orders.parquet', 'orders.parquet'])")["rows"] == [
+        [200]
+    ]
     assert len(board.ask("SUMMARIZE few")["rows"]) == len(ORDERS.columns)
 
 

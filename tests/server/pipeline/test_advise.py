@@ -17,7 +17,10 @@ FILES = {f"{name}.parquet": table for name, table in TABLES.items()}
 
 
 def sources(orders="", items=""):
-    return "".join(f"IMPORT {name}_file FROM SPARK (path = '{name}.parquet'); LOAD {name} FROM {name}_file ({options});\n" for name, options in (("orders", orders), ("items", items)))
+    return "".join(
+        f"IMPORT {name}_file FROM SPARK (path = '{name}.parquet'); LOAD {name} FROM {name}_file ({options});\n"
+        for name, options in (("orders", orders), ("items", items))
+    )
 
 
 def charts(**queries):
@@ -31,12 +34,16 @@ def raw():
 
 @pytest.fixture
 def dry_run(spark, tmp_path):
-    return lambda script, **options: build(write_project(tmp_path, script, FILES), tmp_path / "site", spark=spark, dry_run=True, **options)
+    return lambda script, **options: build(
+        write_project(tmp_path, script, FILES), tmp_path / "site", spark=spark, dry_run=True, **options
+    )
 
 
 def test_random_queries_from_spark_built_rollups_equal_duckdb(build_site, raw):
     generator = random.Random(11)
-    queries = {f"q{index}": data.random_query(generator, data.MERGEABLE + data.HOLISTIC) for index in range(10)}
+    queries = {
+        f"q{index}": data.random_query(generator, data.MERGEABLE + data.HOLISTIC) for index in range(10)
+    }
     site = build_site(sources("expose = [units, price, item]") + data.DECLARATIONS + charts(**queries), FILES)
     with site_dashboard(site) as board:
         for _ in range(4):
@@ -56,7 +63,12 @@ SKETCH = "SELECT approx_count_distinct(id) AS n, approx_quantile(weight, 0.5) AS
 
 @pytest.fixture(scope="module")
 def mixed(build_site):
-    queries = charts(buyers=BUYERS, cohorts="SELECT first, count(*) AS n FROM firsts GROUP BY 1", sketch=SKETCH, named="SELECT format('{:03}', item) AS label, count(*) AS n FROM orders GROUP BY 1")
+    queries = charts(
+        buyers=BUYERS,
+        cohorts="SELECT first, count(*) AS n FROM firsts GROUP BY 1",
+        sketch=SKETCH,
+        named="SELECT format('{:03}', item) AS label, count(*) AS n FROM orders GROUP BY 1",
+    )
     return build_site(sources() + FEW + "DECLARE place AS VARCHAR;" + COHORTS + queries, FILES)
 
 
@@ -64,9 +76,10 @@ def test_few_choices_get_finished_answers(mixed, raw):
     with site_dashboard(mixed) as board:
         for grain, wrapped in (("week", None), ("month", True), ("week", False)):
             board.inputs(grain=grain, wrapped=wrapped)
-            plain = BUYERS.replace("$grain", f"'{grain}'").replace("matches(gift, $wrapped)", "true" if wrapped is None else f"gift = {wrapped}")
-            ours, theirs = board.drawn("buyers")["rows"], expected(raw, plain)["rows"]
-            assert [(day and day[:10], n) for day, n in ours] == [tuple(row) for row in theirs]
+            plain = BUYERS.replace("$grain", f"'{grain}'").replace(
+                "matches(gift, $wrapped)", "true" if wrapped is None else f"gift = {wrapped}"
+            )
+            assert_same(board.drawn("buyers"), expected(raw, plain), ordered=True)
             assert "answers" in board.applied("buyers")
         assert "answers" not in board.applied("cohorts")
         board.inputs(grain="day")
@@ -87,12 +100,17 @@ def test_a_table_without_inputs_is_computed_on_spark_and_keeps_its_ids_there(mix
 
 def test_what_spark_refuses_is_finished_by_duckdb(mixed, raw):
     with site_dashboard(mixed) as board:
-        assert_same(board.drawn("named"), expected(raw, "SELECT format('{:03}', item) AS label, count(*) AS n FROM orders GROUP BY 1"))
+        assert_same(
+            board.drawn("named"),
+            expected(raw, "SELECT format('{:03}', item) AS label, count(*) AS n FROM orders GROUP BY 1"),
+        )
 
 
 def test_sketches_merge_from_spark(mixed):
     with site_dashboard(mixed) as board:
-        assert board.drawn("sketch")["rows"] == [[pytest.approx(600, rel=0.05), pytest.approx(1e6, rel=0.0101)]]
+        assert board.drawn("sketch")["rows"] == [
+            [pytest.approx(600, rel=0.05), pytest.approx(1e6, rel=0.0101)]
+        ]
         assert board.explain("sketch")[0]["source"] == "rollup"
 
 
@@ -105,7 +123,12 @@ ROWS = {
 
 @pytest.mark.parametrize("on", [True, False])
 def test_rows_are_filtered_stored_fields_read_and_idle_joins_culled(build_site, raw, on):
-    site = build_site(sources("publish = 'rows'", "publish = 'rows'") + "DECLARE least AS INTEGER (default = 2);" + charts(**ROWS), FILES)
+    site = build_site(
+        sources("publish = 'rows'", "publish = 'rows'")
+        + "DECLARE least AS INTEGER (default = 2);"
+        + charts(**ROWS),
+        FILES,
+    )
     with site_dashboard(site, f"SET optimize.calculated = {on}; SET optimize.join_culling = {on};") as board:
         for name, sql in ROWS.items():
             assert_same(board.drawn(name), expected(raw, sql.replace("$least", "2")))
@@ -121,7 +144,9 @@ def test_min_group_keeps_small_groups_out_of_every_file(build_site, raw):
     assert [it["kind"] for it in manifest_of(site)["datasets"].values()] == ["answers"]
     with site_dashboard(site) as board:
         assert_same(board.drawn("cells"), expected(raw, f"FROM ({sql}) WHERE n >= 12"))
-        assert board.last("cells")["suppressed"] == len(expected(raw, f"FROM ({sql}) WHERE n < 12")["rows"]) > 0
+        assert (
+            board.last("cells")["suppressed"] == len(expected(raw, f"FROM ({sql}) WHERE n < 12")["rows"]) > 0
+        )
 
 
 @pytest.mark.parametrize(
@@ -129,13 +154,37 @@ def test_min_group_keeps_small_groups_out_of_every_file(build_site, raw):
     [
         (sources() + charts(c="SELECT id FROM orders"), ["needs the rows", "publish = 'rows'"]),
         (sources() + "CREATE TABLE copy AS FROM orders;" + charts(c="FROM copy"), ['rows of "copy"']),
-        (sources() + charts(c="SELECT count(DISTINCT id) FROM orders WHERE units > $least"), ['each value of "id"', "expose = [id]"]),
-        (sources() + charts(c="SELECT count(*) FROM (SELECT id FROM orders WHERE units > $least GROUP BY id)"), ['each value of "id"']),
-        (sources() + charts(c="SELECT skewness(units) FROM orders WHERE units > $least"), ["skewness(units) cannot be merged"]),
-        (sources("publish = 'nothing'") + charts(c="SELECT count(*) FROM orders"), ["publishes nothing", "--hybrid"]),
-        (sources("min_group = 5") + charts(c="SELECT count(*) FROM orders WHERE units > $least"), ["min_group", "has no choices"]),
-        ("SET rollup_budget = '3KB';" + sources() + charts(c="SELECT id, sum(price) FROM orders WHERE units > $least GROUP BY 1"), ["over rollup_budget"]),
-        (sources() + "ASSERT (SELECT count(*) > 600 FROM orders) (message = 'Too few orders');", ["Too few orders"]),
+        (
+            sources() + charts(c="SELECT count(DISTINCT id) FROM orders WHERE units > $least"),
+            ['each value of "id"', "expose = [id]"],
+        ),
+        (
+            sources()
+            + charts(c="SELECT count(*) FROM (SELECT id FROM orders WHERE units > $least GROUP BY id)"),
+            ['each value of "id"'],
+        ),
+        (
+            sources() + charts(c="SELECT skewness(units) FROM orders WHERE units > $least"),
+            ["skewness(units) cannot be merged"],
+        ),
+        (
+            sources("publish = 'nothing'") + charts(c="SELECT count(*) FROM orders"),
+            ["publishes nothing", "--hybrid"],
+        ),
+        (
+            sources("min_group = 5") + charts(c="SELECT count(*) FROM orders WHERE units > $least"),
+            ["min_group", "has no choices"],
+        ),
+        (
+            "SET rollup_budget = '3KB';"
+            + sources()
+            + charts(c="SELECT id, sum(price) FROM orders WHERE units > $least GROUP BY 1"),
+            ["over rollup_budget"],
+        ),
+        (
+            sources() + "ASSERT (SELECT count(*) > 600 FROM orders) (message = 'Too few orders');",
+            ["Too few orders"],
+        ),
     ],
 )
 def test_a_statement_that_cannot_be_served_says_why_and_what_would_help(dry_run, script, words):
@@ -145,5 +194,7 @@ def test_a_statement_that_cannot_be_served_says_why_and_what_would_help(dry_run,
 
 
 def test_hybrid_leaves_to_the_server_what_the_site_cannot_answer(dry_run):
-    report = dry_run(sources() + charts(rows="SELECT id FROM orders", total="SELECT count(*) FROM orders"), hybrid=True).to_json()
+    report = dry_run(
+        sources() + charts(rows="SELECT id FROM orders", total="SELECT count(*) FROM orders"), hybrid=True
+    ).to_json()
     assert "server" in str(report["charts"]) and "orders_totals" in str(report["charts"])

@@ -104,8 +104,14 @@ class Advisor:
         for case in cases:
             self._settle(case)
         for name, table in self.catalog["tables"].items():
-            if self.hybrid or "dataset" in table:
-                table["rows"] = self.sizes.table_rows(name) if not self.policies[name].guarded else 0
+            # Placement weighs the client against Spark's scan. Of a private table not even the size is told.
+            if "dataset" in table or (
+                self.hybrid
+                and not self.private
+                and table["publish"] != "nothing"
+                and not self.policies[name].min_group
+            ):
+                table["rows"] = self.sizes.table_rows(name)
         return cases
 
     def refusal(self, tree: exp.Expr) -> str | None:
@@ -151,7 +157,10 @@ class Advisor:
             )
             if withheld:
                 table, column, why = withheld
-                hint = f"Allow that with expose = [{column}] on {table}, give its inputs a few choices, use approx_count_distinct or approx_quantile, or build with --hybrid."
+                hint = (
+                    f"Allow that with expose = [{column}] on {table}, give its inputs a few choices, "
+                    "use approx_count_distinct or approx_quantile, or build with --hybrid."
+                )
                 case.problem = case.problem or (
                     f'its rollup would publish each value of "{column}": {why}',
                     hint,
@@ -240,7 +249,10 @@ class Advisor:
             case.needs.rows |= dict.fromkeys(summary.tables, "its rollup is too large")
             return
         by = ", ".join(map(trees.describe_expression, summary.dimensions.values()))
-        problem = f"its rollup by ({by}) would bring the rollups to about {size_text(size)}, over rollup_budget ({size_text(self.budget)})"
+        problem = (
+            f"its rollup by ({by}) would bring the rollups to about {size_text(size)}, "
+            f"over rollup_budget ({size_text(self.budget)})"
+        )
         case.problem, case.summaries = (
             (problem, "Raise rollup_budget, group more coarsely, publish = 'rows', or build with --hybrid."),
             [],
@@ -259,7 +271,7 @@ class Advisor:
                 rollup_extract(candidate, chosen[:index], filtered, self.warehouse, self.sizes)
             )
             self.catalog["rollups"].append(catalog_entry(candidate.summary))
-        for case, summary in ((case, each) for case in cases for each in case.summaries):
+        for case, summary in ((one, each) for one in cases for each in one.summaries):
             case.sources.append(
                 next(
                     rollup_id(each.summary)

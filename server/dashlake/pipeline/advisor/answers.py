@@ -13,6 +13,7 @@ from dashlake.native.engine import NativeEngine
 from dashlake.pipeline.advisor.policy import Policy
 from dashlake.pipeline.advisor.rollups import file_name
 from dashlake.pipeline.extract import Extract
+from dashlake_core import limits
 from dashlake_core.aggregates.calls import has_window, is_grouped
 from dashlake_core.aggregates.summary import is_summarizable
 from dashlake_core.catalog import Answers
@@ -31,8 +32,6 @@ from dashlake_core.workflow.database import Database
 from dashlake_core.workflow.demands import Demand
 from dashlake_core.workflow.inputs import Inputs
 
-MAX_COMBINATIONS = 256
-MAX_ROWS = 500_000
 PARALLEL_JOBS = 4
 
 
@@ -54,8 +53,10 @@ async def combinations_of(
     choices = [
         await _choices(each.input, each.chart is not None, inputs, database) for each in bound.parameters
     ]
-    if (count := math.prod(map(len, choices))) > MAX_COMBINATIONS:
-        raise Unsupported(f"its inputs have {count:,} combinations, and the limit is {MAX_COMBINATIONS}")
+    if (count := math.prod(map(len, choices))) > limits.ANSWER_COMBINATIONS:
+        raise Unsupported(
+            f"its inputs have {count:,} combinations, and the limit is {limits.ANSWER_COMBINATIONS}"
+        )
     return [list(each) for each in itertools.product(*choices)]
 
 
@@ -83,7 +84,9 @@ async def _choices(name: str, is_selection: bool, inputs: Inputs, database: Data
         and is_integer(declared.type)
         and all(isinstance(card[end], int) for end in ("min", "max"))
     ):
-        listed = list(range(card["min"], card["max"] + 1, int(card["step"] or 1))[: MAX_COMBINATIONS + 1])
+        listed = list(
+            range(card["min"], card["max"] + 1, int(card["step"] or 1))[: limits.ANSWER_COMBINATIONS + 1]
+        )
     if listed is None:
         raise Unsupported(f"the input {declared.name.text} has no choices")
     default = await inputs.value(declared)
@@ -113,9 +116,9 @@ async def finished_answers(
             rows = engine.arrow(result)
             engine.release(result["id"])
             hidden = await _count(database, replace(question, on="auto")) - len(rows) if min_group else 0
-        if len(rows) * len(combinations) > MAX_ROWS:
+        if len(rows) * len(combinations) > limits.ANSWER_ROWS:
             raise DashlakeError(
-                f"Its finished answers would have over {MAX_ROWS:,} rows",
+                f"Its finished answers would have over {limits.ANSWER_ROWS:,} rows",
                 demand.owner.span,
                 "Group it more coarsely.",
             )

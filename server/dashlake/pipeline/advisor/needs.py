@@ -31,7 +31,7 @@ def needs_of(bound: Bound, refusal: Refusal, active: Collection[Parameter] | Non
     shapes = {each.name: widest_shape(each) for each in (bound.parameters if active is None else active)}
     tree = specialize(bound.tree, shapes, fold=active is not None)
     spark = {name for name, each in bound.relations.items() if each.kind == "spark"}
-    needs, found, reasons = Needs(), [], {}
+    needs, found, reasons = Needs(), [], dict[str, str]()
     for select in [] if bound.opaque else trees.selects(tree):
         for aliases in table_groups(select, spark) if is_summarizable(select) else ():
             try:

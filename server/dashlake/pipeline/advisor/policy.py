@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from sqlglot import exp
+
 from dashlake_core.aggregates.summary import is_summarizable
 from dashlake_core.language import syntax
 from dashlake_core.planner import trees
@@ -44,12 +46,12 @@ def policy_of(node: Node) -> Policy:
     read += [
         policy_of(each) for macro in node.macros.values() for each in macro.closure() if each.is_spark_source
     ]
-    strictest = max((each.publish for each in read), key=_BY_STRICTNESS.index, default="aggregates")
+    strictest = _BY_STRICTNESS[max((_BY_STRICTNESS.index(each.publish) for each in read), default=1)]
     guarded = any(each.guarded for each in read)
     parts = trees.branches(node.sql.tree) if node.sql else []
     grouped = all(each.grouped or each.publish == "rows" for each in read) or all(
-        each.key == "select" and is_summarizable(each) for each in parts
-    )  # type: ignore[arg-type]
+        isinstance(each, exp.Select) and is_summarizable(each) for each in parts
+    )
     return Policy(
         "nothing" if guarded else asked or strictest,
         expose.union(*(each.expose for each in read)),

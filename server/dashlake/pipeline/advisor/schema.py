@@ -21,8 +21,8 @@ def hide_unused_columns(
         if extract.kind == "rows":
             kept[extract.tables[0]] |= {each["name"].lower() for each in extract.columns}
     for statement in statements:
-        for table, name in _named(statement):
-            kept.get(table, set()).add(name.lower())
+        for owner, name in _named(statement):
+            kept.get(owner, set()).add(name.lower())
     for name, table in catalog["tables"].items():
         if table["publish"] != "nothing":  # there, the schema is what the script publishes
             table["columns"] = [each for each in table["columns"] if each["name"].lower() in kept[name]]

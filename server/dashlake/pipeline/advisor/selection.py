@@ -99,7 +99,7 @@ def share(summaries: Sequence[Summary], rows: Rows, budget: int) -> list[Candida
 def accelerators(
     wishes: Sequence[Summary], chosen: Sequence[Candidate], rows: Rows, source_rows: Rows, budget: int
 ) -> list[Candidate]:
-    """Coarser rollups, such as one for a pair of charts, greedily by the rows that they save for each byte."""
+    """Coarser rollups, such as one for a pair of charts, greedily by the rows saved for each byte."""
     added: list[Candidate] = []
 
     def saving(candidate: Candidate) -> float:
