@@ -1,7 +1,7 @@
 """The 22 TPC-H queries at scale factor 0.1 on loaded tables, beside bare DuckDB-Wasm of the same version.
 
-Planning is the time of `explain` on a query that the page has not seen: it parses, binds and rewrites, and runs
-nothing. Execution is the time of `query` right after it, with that plan at hand, until the rows are JSON on the page.
+Planning is the time of `explain` on a query that the page has not seen: it parses, binds and rewrites, and
+runs nothing. Execution is the time of `query` right after it, until the rows are JSON on the page.
 """
 
 from functools import partial

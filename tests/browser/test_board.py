@@ -1,4 +1,4 @@
-"""A live board, used by keyboard and mouse, under a sub-path and a policy that allows no inline script or style."""
+"""A live board, used by keyboard and mouse, under a sub-path and a policy against inline script and style."""
 
 import csv
 import io
@@ -32,7 +32,7 @@ def opened(open_module_page, module_serve, shop_site):
         timezone_id="America/Los_Angeles", permissions=["clipboard-read", "clipboard-write"]
     )
     page.add_init_script(
-        "window.refused = []; addEventListener('securitypolicyviolation', (e) => refused.push(e.violatedDirective))"
+        "refused = []; addEventListener('securitypolicyviolation', (e) => refused.push(e.violatedDirective))"
     )
     page.goto(host.url)
     return page
@@ -62,7 +62,7 @@ def follow(page, query):
     """Go to a link without starting the engines again."""
     call(page, "idle")
     page.evaluate(
-        "(query) => { history.pushState(null, '', './' + query); dispatchEvent(new PopStateEvent('popstate')) }",
+        "(query) => { history.pushState(null, '', './' + query); dispatchEvent(new Event('popstate')) }",
         query,
     )
     call(page, "idle")
@@ -136,7 +136,7 @@ def test_a_brush_filters_the_others_and_is_one_step_of_history(page, count):
     assert 0 < shown == count(f"{LAST_30_DAYS} AND floor(amount / 10) * 10 BETWEEN {low} AND {high}") < 3000
     assert len(drawn_rows(page, "prices")) == 10
     assert page.locator('[data-viz="prices"]').bounding_box()["y"] == top
-    expect(page.locator('[data-clause="prices"]')).to_contain_text(f"{low} – {high}")
+    expect(page.locator('[data-clause="prices"]')).to_contain_text(f"{low} \N{EN DASH} {high}")
     expect(page.locator('[data-viz="detail"]')).to_have_attribute("data-state", "ready")
 
     page.go_back()
@@ -158,7 +158,8 @@ def test_no_chart_is_ready_with_the_answer_for_earlier_inputs(page, count):
         """async () => {
           const card = document.querySelector('[data-viz="total"]');
           const seen = new Set();
-          const watcher = new MutationObserver(() => card.dataset.state === 'ready' && seen.add(card.innerText));
+          const look = () => card.dataset.state === 'ready' && seen.add(card.innerText);
+          const watcher = new MutationObserver(look);
           watcher.observe(card, {subtree: true, attributes: true, childList: true, characterData: true});
           for (const city of ['athens', 'Åre', "O'Brien", 'Zürich']) dashlake.setInput('city', city);
           await dashlake.idle();

@@ -10,7 +10,10 @@ pytestmark = pytest.mark.browser
 
 PAGE = """<!doctype html>
 <title>Host page</title>
-<style>h1, div, figure {{ color: red !important; text-transform: uppercase }} body {{ letter-spacing: 4px }}</style>
+<style>
+  h1, div, figure {{ color: red !important; text-transform: uppercase }}
+  body {{ letter-spacing: 4px }}
+</style>
 <h1 class="dl-muted dl-root">Host page</h1>
 <dashlake-board id="open" src="{open}?city=athens"></dashlake-board>
 <dashlake-board id="closed" src="{closed}index.html" scheme="dark"></dashlake-board>

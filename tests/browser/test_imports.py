@@ -8,7 +8,8 @@ from tests.support.viewing import call, drawn_rows
 pytestmark = pytest.mark.browser
 
 SCRIPT = """
-DECLARE year AS INTEGER USING SELECT (label = 'Year', choices = [2024, 2023, 1999], default = 2023, required = true);
+DECLARE year AS INTEGER USING SELECT
+  (label = 'Year', choices = [2024, 2023, 1999], default = 2023, required = true);
 IMPORT feed FROM HTTP (url = format('{origin}/{{}}.json', main.year), headers = ("X-Client" = 'dashboard'));
 LOAD sales FROM feed USING JSON (jmespath = 'report.rows');
 VISUALIZE sales USING TABLE (name = 'sales');

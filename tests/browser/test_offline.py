@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from dashlake.pipeline.build import build
 from tests.support.fixtures.sites import write_project
-from tests.support.viewing import call, drawn_rows, type_in_shell, wait_for_charts
+from tests.support.viewing import call, drawn_rows, type_in_shell, wait_for_charts, wait_until
 
 pytestmark = pytest.mark.browser
 
@@ -17,9 +17,13 @@ LOAD numbers FROM file;
 DECLARE least_n AS INTEGER (default = 0);
 VISUALIZE (SELECT sum(n)::INTEGER AS total FROM numbers WHERE n >= main.least_n) USING VALUE (name = 'total');
 """
+KEPT = """async () => {
+  const cache = await caches.open(`dashlake-offline-1 ${location.origin}/`);
+  return (await cache.keys()).map((request) => request.url);
+}"""
 DENY_STORAGE = """
 const deny = () => { throw new DOMException('Denied', 'SecurityError') };
-for (const name of ['localStorage', 'sessionStorage', 'caches']) Object.defineProperty(window, name, {get: deny});
+for (const name of ['localStorage', 'caches']) Object.defineProperty(window, name, {get: deny});
 Object.defineProperty(navigator, 'serviceWorker', {get: deny});
 """
 
@@ -32,7 +36,7 @@ def test_a_moved_folder_works_with_its_host_gone(open_page, serve, shop_site, sh
     shutil.unpack_archive(
         shutil.make_archive(tmp_path / "site", "tar", shop_site), tmp_path / "moved", filter="data"
     )
-    host = serve(tmp_path / "moved", headers={"Cache-Control": "no-store"})
+    host = serve(tmp_path / "moved", headers={"Cache-Control": "no-cache"})
     page = open_page(host.url)
     call(page, "idle")
     wait_until_kept(page)
@@ -70,6 +74,24 @@ def test_a_visit_keeps_its_version_and_offers_the_next(open_page, serve, assets,
     wait_for_charts(page)
     assert call(page, "drawn", "total")["rows"] == [[30]]
     assert host.bytes("app/") == 0
+
+
+@pytest.mark.parametrize("needs_cookie", [False, True])
+def test_data_is_kept_only_if_anyone_may_read_it(open_page, serve, shop_site, needs_cookie):
+    host = serve(shop_site, requires={"cookie": "user=ann"} if needs_cookie else {})
+    host.hold("runtime/.*worker")
+    page = open_page()
+    page.context.add_cookies([{"name": "user", "value": "ann", "url": host.url}])
+    page.goto(host.url)
+    page.wait_for_function("navigator.serviceWorker.controller")
+    page.reload()
+    wait_for_charts(page)
+
+    def kept():
+        urls = page.evaluate(KEPT)
+        return {url.removeprefix(host.url).split("/")[0] for url in urls} & {"app", "data", "manifest.json"}
+
+    wait_until(page, lambda: kept() == ({"app"} if needs_cookie else {"app", "data", "manifest.json"}))
 
 
 def test_all_works_where_storage_is_denied(open_page, serve, shop_site):

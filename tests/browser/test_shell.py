@@ -114,7 +114,11 @@ def test_picked_and_dropped_files(page, files):
     expect(type_in_shell(page, ".stats")).to_contain_text("18 skipped")
 
     drop = page.evaluate_handle(
-        """() => { const drop = new DataTransfer(); drop.items.add(new File(['x,y\\n1,2\\n'], "o'k.csv")); return drop }"""
+        """() => {
+          const drop = new DataTransfer();
+          drop.items.add(new File(['x,y\\n1,2\\n'], "o'k.csv"));
+          return drop;
+        }"""
     )
     page.dispatch_event("main", "drop", {"dataTransfer": drop})
     page.get_by_role("button", name="Query o'k.csv").click()
@@ -225,8 +229,8 @@ def test_the_22_tpch_queries_over_http(page, files):
 def test_a_link_is_shown_asks_first_and_carries_no_token(page, files):
     files.clear()
     shared = (
-        f"IMPORT secret FROM HTTP (url = '{files.url}few.csv?token=t0ps3cret', headers = (\"X-Key\" = 'k3y'));"
-        " LOAD few FROM secret; SELECT sum(n) FROM few"
+        f"IMPORT f FROM HTTP (url = '{files.url}few.csv?token=t0ps3cret', headers = (\"X-Key\" = 'k3y'));"
+        " LOAD few FROM f; SELECT sum(n) FROM few"
     )
     link = type_in_shell(page, f".share {shared}").get_by_role("link").text_content()
     assert page.evaluate("navigator.clipboard.readText()") == link
@@ -236,7 +240,7 @@ def test_a_link_is_shown_asks_first_and_carries_no_token(page, files):
     dialog = page.get_by_role("dialog", name="Fetch from other hosts?")
     expect(dialog).to_contain_text("127.0.0.1")
     expect(prompt(page)).to_contain_text("token=REMOVED', headers = (\"X-Key\" = 'REMOVED')")
-    dialog.get_by_role("button", name="Don’t run").click()
+    dialog.get_by_role("button", name="Do not run").click()
     call(page, "idle")
     assert files.log == []
 

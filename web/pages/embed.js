@@ -49,7 +49,7 @@
     }
 
     get ready() {
-      return this.#open().then((board) => board.api.ready);
+      return this.#api().then((api) => api.ready);
     }
 
     connectedCallback() {
@@ -67,7 +67,7 @@
 
     reload() {
       this.#opening?.then(
-        (board) => board.close(),
+        (board) => board?.close(),
         () => {},
       );
       this.#opening = undefined;
@@ -75,11 +75,20 @@
       if (this.isConnected && this.src) this.#open();
     }
 
+    /** The page may still change `src` or `headers` while the board opens: calls go to the one that stays. */
+    async #api() {
+      if (!this.isConnected) throw new Error("This <dashlake-board> is not in the page.");
+      const opening = this.#open();
+      await opening.catch(() => {});
+      return opening === this.#opening ? (await opening).api : this.#api();
+    }
+
     #open() {
       if (this.#opening) return this.#opening;
       const frame = document.createElement("div");
-      const opening = parsed.then(() => (this.#opening === opening ? this.#load(frame) : this.#open()));
+      const opening = parsed.then(() => (this.#opening === opening ? this.#load(frame) : undefined));
       opening.catch((error) => {
+        if (this.#opening !== opening) return;
         frame.setAttribute("role", "alert");
         frame.textContent = error.message;
         this.dispatchEvent(new CustomEvent("dashlake:error", { detail: error, bubbles: true }));
@@ -110,7 +119,7 @@
     static {
       for (const member of ["query", "setInput", "idle", "data", "drawn", "explain", "stats"]) {
         DashlakeBoard.prototype[member] = function (...args) {
-          return this.#open().then((board) => board.api[member](...args));
+          return this.#api().then((api) => api[member](...args));
         };
       }
     }

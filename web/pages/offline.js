@@ -23,6 +23,8 @@ self.addEventListener("fetch", (event) => {
   const path = pathOf(request.url);
   const plain = request.method === "GET" && !request.headers.has("range");
   if (path === null || !plain || request.headers.has("authorization")) return;
+  // A data file that is opened in a tab is not the page's business, and may be redirected.
+  if (request.mode === "navigate" && !path.endsWith(".html")) return;
   if (HASHED.test(path)) event.respondWith(cacheFirst(event, SITE + path));
   else if (MUTABLE.test(path)) event.respondWith(networkFirst(event, SITE + path));
 });
@@ -41,27 +43,43 @@ function pathOf(url) {
 }
 
 async function cacheFirst(event, key) {
-  return (await stored(key)) ?? fetchAndKeep(event, key, event.request);
+  return (await stored(key)) ?? fetchAndKeep(event, key);
 }
 
 async function networkFirst(event, key) {
   try {
-    const request = key === MANIFEST ? new Request(event.request, { cache: "no-cache" }) : event.request;
-    return await fetchAndKeep(event, key, request);
+    return await fetchAndKeep(event, key);
   } catch {
     return (await stored(key)) ?? Response.error();
   }
 }
 
-async function fetchAndKeep(event, key, request) {
-  const response = await fetch(request);
+async function fetchAndKeep(event, key) {
+  const { request } = event;
+  const response = await (holdsData(key) ? fetchAsStranger(key) : fetch(request));
   if (mayKeep(key, response)) event.waitUntil(keep(key, response.clone()));
+  else if (holdsData(key) && mayNeedCredentials(response)) {
+    return fetch(request, { cache: "no-cache" });
+  }
   return response;
+}
+
+function mayNeedCredentials({ status }) {
+  return status !== 429 && status < 500;
+}
+
+function holdsData(key) {
+  return key === MANIFEST || key.startsWith(`${SITE}data/`);
+}
+
+/** Data is kept only if the host gives it to anyone: what needs a cookie must not outlast the sign-in. */
+function fetchAsStranger(key) {
+  return fetch(key, { credentials: "omit", cache: "no-cache", redirect: "manual" });
 }
 
 async function keepLoaded(key) {
   if (await stored(key)) return;
-  const response = await fetch(key, { cache: "force-cache" });
+  const response = await (holdsData(key) ? fetchAsStranger(key) : fetch(key, { cache: "force-cache" }));
   if (mayKeep(key, response)) await keep(key, response);
 }
 

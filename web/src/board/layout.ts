@@ -86,7 +86,7 @@ function areaAt(position: Position, row: number, column: number): Area {
   return { row, column: Math.min(column, COLUMNS - width), width, height: position.height };
 }
 
-function overlap(one: Area, other: Area): boolean {
+export function overlap(one: Area, other: Area): boolean {
   const rows = one.row < other.row + other.height && other.row < one.row + one.height;
   return rows && one.column < other.column + other.width && other.column < one.column + one.width;
 }

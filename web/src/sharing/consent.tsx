@@ -23,7 +23,7 @@ export function confirmHosts(hosts: string[]): Promise<boolean> {
         <p class="dl-muted">A request can carry anything that this site lets you see.</p>
         <div class="dl-actions">
           <button type="button" class="dl-button" onClick={() => answer(false)}>
-            Don’t run
+            Do not run
           </button>
           <button type="button" class="dl-button dl-primary" onClick={() => answer(true)}>
             Allow and run
