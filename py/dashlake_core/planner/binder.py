@@ -87,6 +87,17 @@ def relation_id(node: Node, catalog: Catalog) -> str:
     )
 
 
+def run_on(node: Node, bound: Bound, catalog: Catalog) -> Literal["auto", "client", "spark"]:
+    """The wish of the statement, or else of the nearest table that is inlined into it."""
+    on_spark = any(each.kind == "spark" for each in bound.relations.values())
+    for each in reversed(node.closure()) if on_spark else ():
+        if each.statement and (each is node or kind_of(each, catalog) == "inlined"):
+            wish = each.statement.options.choice("run_on", ("auto", "client", "spark"), "auto")
+            if wish != "auto":
+                return "client" if wish == "client" else "spark"
+    return "auto"
+
+
 def is_local(node: Node) -> bool:
     """It reads a file of the viewer's own."""
     return any(each.is_file and each.imported is None for each in node.closure())

@@ -17,7 +17,7 @@ from dashlake_core.language.settings import Settings
 from dashlake_core.language.sql import call_name, quote
 from dashlake_core.manifest import Manifest
 from dashlake_core.planner import trees
-from dashlake_core.planner.binder import Binder, Bound, kind_of, relation_id
+from dashlake_core.planner.binder import Binder, Bound, kind_of, relation_id, run_on
 from dashlake_core.ports import Ports
 from dashlake_core.protocol import Column, Json
 from dashlake_core.running.executor import Executor
@@ -132,7 +132,7 @@ class Database:
         names = {each.input for each in bound.parameters} & inputs.program.inputs.keys()
         values = await inputs.values(names | (node.inputs - inputs.program.inputs.keys()), lenient)
         by_id = {relation_id(each, self.catalog): table for each, table in zip(read, tables, strict=True)}
-        asked = self._run_on(node, bound) if on == "auto" else on
+        asked = run_on(node, bound, self.catalog) if on == "auto" else on
         return Question(
             bound, values, by_id, asked, node.name == AD_HOC and node.statement is None, self._consumers
         )
@@ -144,22 +144,6 @@ class Database:
             inner = self._read_by(each) if kind_of(each, self.catalog) == "inlined" else [each]
             found |= {table.signature: table for table in inner}
         return list(found.values())
-
-    def _run_on(self, node: Node, bound: Bound) -> On:
-        if not any(each.kind == "spark" for each in bound.relations.values()):
-            return "auto"
-        inlined = (
-            each
-            for each in reversed(node.closure())
-            if each is node or kind_of(each, self.catalog) == "inlined"
-        )
-        wishes = [
-            each.statement.options.choice("run_on", ("auto", "client", "spark"), "auto")
-            for each in inlined
-            if each.statement
-        ]
-        wish = next((each for each in wishes if each != "auto"), "auto")
-        return "client" if wish == "client" else "spark" if wish == "spark" else "auto"
 
     def task_key(self, node: Node, inputs: Inputs, without_chart: str | None = None) -> Hashable:
         closure = node.closure()

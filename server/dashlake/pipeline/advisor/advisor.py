@@ -24,7 +24,7 @@ from dashlake_core.errors import DashlakeError
 from dashlake_core.language.sql import to_sql
 from dashlake_core.limits import size_text
 from dashlake_core.planner import trees
-from dashlake_core.planner.binder import kind_of, spark_name
+from dashlake_core.planner.binder import kind_of, run_on, spark_name
 from dashlake_core.planner.outcome import Unsupported
 from dashlake_core.workflow.database import Database
 from dashlake_core.workflow.demands import Demand
@@ -45,6 +45,7 @@ class Case:
     demand: Demand
     needs: Needs
     tables: list[str]
+    run_on: str
     summaries: list[Summary] = field(default_factory=list)  # those that rollups will hold
     problem: tuple[str, str] | None = None  # why rollups and rows cannot serve it, and what would help
     sources: list[str] = field(default_factory=list)
@@ -120,7 +121,12 @@ class Advisor:
     def _case(self, demand: Demand) -> Case:
         with blame(demand.owner):
             tables = [name for name, each in demand.bound.relations.items() if each.kind == "spark"]
-            return Case(demand, needs_of(demand.bound, self.refusal), tables)
+            return Case(
+                demand,
+                needs_of(demand.bound, self.refusal),
+                tables,
+                run_on(demand.node, demand.bound, self.catalog),
+            )
 
     def _has_rows(self, tables: Sequence[str]) -> bool:
         """The site may hold the rows of all these tables."""
@@ -134,6 +140,8 @@ class Advisor:
         if self.private:
             case.summaries = list(case.needs.summaries)
             return
+        if case.run_on == "spark":
+            case.problem = "it has run_on = 'spark'", "Build with --hybrid, or leave the option out."
         for name in case.tables:
             if self.policies[name].publish == "nothing":
                 case.problem = (
@@ -176,7 +184,7 @@ class Advisor:
 
     async def _store_answers(self, case: Case) -> None:
         policies = [self.policies[name] for name in case.tables]
-        if self.private or any(each.publish == "nothing" for each in policies):
+        if self.private or case.run_on == "spark" or any(each.publish == "nothing" for each in policies):
             return
         inputs, demand = self.database.inputs(self.program, {}), case.demand
         known = next((each for each in self.catalog["answers"] if each["query"] == demand.bound.id), None)
@@ -328,7 +336,8 @@ class Advisor:
                 case.sources += [each.id for each in levels]
 
     def _settle(self, case: Case) -> None:
-        if case.problem and self.hybrid and not any(self.policies[name].min_group for name in case.tables):
+        stays = case.run_on == "client" or any(self.policies[name].min_group for name in case.tables)
+        if case.problem and self.hybrid and not stays:
             case.sources = ["server"]
         elif case.problem and not self.private:
             owner = case.demand.owner
