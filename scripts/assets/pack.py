@@ -26,9 +26,8 @@ PRELOADED = """
     asyncio base64 bisect calendar codecs contextlib copy csv dataclasses datetime decimal difflib enum
     fractions functools graphlib hashlib heapq itertools json math operator pkgutil posixpath string struct
     textwrap traceback typing unicodedata urllib.parse zipimport zlib encodings.utf_8_sig encodings.cp437
-    sqlglot sqlglot.dialects.duckdb sqlglot.optimizer.scope
+    array gzip encodings.cp1252 encodings.latin_1 jmespath sqlglot sqlglot.dialects.duckdb
 """
-ON_DEMAND = ("dashlake_core.ingest.",)
 
 
 def _compiled(name: str, source: bytes, optimize: int = 0) -> bytes:
@@ -92,8 +91,7 @@ def _preload_core() -> None:
     importlib.import_module("dashlake_wasm.host")
     core = importlib.import_module("dashlake_core")
     for module in pkgutil.walk_packages(core.__path__, "dashlake_core."):
-        if not module.name.startswith(ON_DEMAND):
-            importlib.import_module(module.name)
+        importlib.import_module(module.name)
     loaded = {getattr(module, "__file__", None) for module in sys.modules.values()}
     with zipfile.ZipFile("/core.zip") as archive:
         rest = {name: archive.read(name) for name in archive.namelist() if f"/core.zip/{name}" not in loaded}

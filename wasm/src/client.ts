@@ -7,7 +7,7 @@ import type * as P from "./generated/protocol";
 import { HeldResults } from "./held";
 import { identityOf } from "./identity";
 import { siteFolder } from "./manifest";
-import type { CoreCalls, FunctionSource, Headers, Loaded, Stats } from "./messages";
+import type { CoreCalls, FunctionSource, Headers, Loaded, Signature, Stats } from "./messages";
 import { Workers } from "./workers";
 
 export { Fault, type Headers, type Stats };
@@ -22,12 +22,6 @@ export interface ConnectOptions {
   headers?: HeadersOption;
   /** For a script that is not the site's: its paths count from here, and the site gives only the engines. */
   baseUrl?: string;
-}
-
-export interface Signature {
-  /** DuckDB types. */
-  parameters: string[];
-  returns: string;
 }
 
 export function connect(options: ConnectOptions): Client {

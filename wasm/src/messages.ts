@@ -1,10 +1,11 @@
 /** What the page, the core's worker and the engine's worker ask of each other. */
 
+import type { Headers, Loaded, Signature, Stats } from "../pages/client";
 import type { Manifest } from "./generated/manifest";
 import type { Source } from "./generated/ports";
 import type * as P from "./generated/protocol";
 
-export type Headers = Record<string, string>;
+export type { Headers, Loaded, Signature, Stats };
 
 /** The methods of `dashlake_core.session.Session`, under their Python names. */
 export interface SessionCalls {
@@ -32,15 +33,6 @@ export interface SessionCalls {
   first_paint(page: string | null): P.FirstPaint;
 }
 
-export interface Stats {
-  requests: number;
-  bytes: number;
-  queries: number;
-  serverQueries: number;
-  tasksRun: number;
-  memoryBytes: number;
-}
-
 /** Absolute URLs of the hashed files, by role. */
 export type Assets = Record<string, string>;
 
@@ -66,11 +58,9 @@ export interface EngineStart {
   hasHeaders: boolean;
 }
 
-export interface FunctionSource {
+export interface FunctionSource extends Signature {
   name: string;
   source: string;
-  parameters: string[];
-  returns: string;
 }
 
 export interface EngineCalls {
@@ -80,9 +70,6 @@ export interface EngineCalls {
   addFunction(declaration: FunctionSource): void;
   toParquet(arrow: Uint8Array, columns: P.Column[]): Uint8Array;
 }
-
-/** What a registered loader gives: rows as objects, columns as arrays, or an Arrow IPC stream. */
-export type Loaded = Record<string, unknown>[] | Record<string, ArrayLike<unknown>> | Uint8Array;
 
 export interface PageCalls {
   event(event: P.Event): void;

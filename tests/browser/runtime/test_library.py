@@ -60,8 +60,9 @@ def worker(page, role):
     )
 
 
-def test_inputs_answer_without_a_page(page):
+def test_inputs_answer_without_a_page(page, bare):
     assert totals(page) == TOTALS
+    assert bare.requests("runtime/library") == []
     page.evaluate("board.setInput('LEAST', 2)")
     assert page.evaluate("async () => (await board.data('totals')).rows") == [["east", 2], ["west", 30]]
     page.evaluate("board.setInput('least', 0)")
