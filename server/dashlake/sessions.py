@@ -111,6 +111,9 @@ async def open_session(
         session = Session(ports, _tell, base_url=target.base_url, manifest=target.manifest, catalog=catalog)
         try:
             await session.set_view(_NO_PAGE)
+            for name, value in inputs.items():
+                if isinstance(value, dict) and str(value.get("url")).startswith("file:"):
+                    await session.add_file(name, {"url": value["url"]})  # a site reads no other local file
             await session.set_inputs(inputs)
             await session.set_script(target.script.text)
             yield Opened(target, session, engine)

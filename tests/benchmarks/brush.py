@@ -1,39 +1,35 @@
-"""100 moves of a brush over 10M rows, each from the change to the next drawn frame, beside Mosaic."""
+"""100 moves of a brush over 10M rows, each from the mouse event to the next drawn frame, beside Mosaic."""
 
 from functools import partial
 
-from tests.benchmarks.boards import NEXT_FRAME, UNPACED_FRAMES, check_counts, mosaic_site, opened, our_site
+from tests.benchmarks.boards import PAGES, UNPACED_FRAMES, check_counts, mosaic_site, opened, our_site
 from tests.benchmarks.measure import Measurement, median, percentile, turns
 from tests.support.histograms import BINS, CHARTS
 
-MOVES = 100
-_DRAG = f"""async (brushes) => {{
-  await board.shown;
-  await window.dashlake?.ready;
-  await window.dashlake?.idle();
-  const times = [];
-  for (const brush of brushes) {{
-    await new Promise((resolve) => setTimeout(resolve, 20));
-    const start = performance.now();
-    await board.brush(...brush);
-    await {NEXT_FRAME};
-    times.push(performance.now() - start);
-  }}
-  return times;
-}}"""
-
-
-def brushes():
-    """A brush that slides along the delays and then widens, so that no position repeats."""
-    _, first, step = CHARTS["delay"]
-    spans = [(start, start + width) for width in range(3, BINS) for start in range(BINS - width)]
-    return [["delay", first + low * step, first + high * step] for low, high in spans[:MOVES]]
+MOVES, DRAGS = 100, 5
+BRUSHED = "delay"
 
 
 def drag(site):
+    """Drags with the mouse, one bin a move, from the right to the left edge. Each starts one bin further
+    to the right, so that no position repeats."""
+    _, first, step = CHARTS[BRUSHED]
+    times = []
     with opened(site, 0.04, UNPACED_FRAMES) as (page, _):
-        times = page.evaluate(_DRAG, brushes())
-        check_counts(page, site, brushes()[-1])
+        page.evaluate((PAGES / "moves.js").read_text() + ";null")
+        xs, y = page.evaluate(
+            "(names) => moves.start(...names)", [BRUSHED, sorted(CHARTS.keys() - {BRUSHED})]
+        )
+        assert len(xs) == BINS
+        for anchor in range(BINS - DRAGS, BINS):
+            page.mouse.move(xs[anchor], y)
+            page.mouse.down()
+            for end in range(anchor - 1, -1, -1)[: MOVES - len(times)]:
+                page.evaluate("moves.expect()")
+                page.mouse.move(xs[end], y)
+                times.append(page.evaluate("moves.done"))
+            page.mouse.up()
+            check_counts(page, site, (BRUSHED, first + end * step, first + anchor * step))
     return times
 
 

@@ -19,7 +19,7 @@ VISUALIZE chosen USING TABLE;
 FILES = {"sales.csv": "day,amount\n2024-03-01,5\n2024-03-02,7\n2024-04-01,11\n"}
 
 
-def test_query_takes_python_values_even_inside_an_event_loop(tmp_path):
+def test_query_takes_python_values_even_inside_an_event_loop(tmp_path, small_assets):
     script = write_project(tmp_path, SCRIPT, FILES)
     inputs = {"period": (datetime.date(2024, 3, 1), datetime.date(2024, 3, 31)), "least_amount": np.int64(6)}
 
@@ -27,7 +27,11 @@ def test_query_takes_python_values_even_inside_an_event_loop(tmp_path):
         return dashlake.query(script, "SELECT * FROM chosen", inputs=inputs)
 
     assert asyncio.run(cell()) == pa.table({"day": [datetime.date(2024, 3, 2)], "amount": [7]})
-    assert dashlake.query(script, "FROM uploaded", inputs={"upload": tmp_path / "sales.csv"}).num_rows == 3
+    dashlake.build(script, tmp_path / "site")
+    for target in (script, tmp_path / "site"):
+        assert (
+            dashlake.query(target, "FROM uploaded", inputs={"upload": tmp_path / "sales.csv"}).num_rows == 3
+        )
     with pytest.raises(dashlake.DashlakeError, match="query:1:6"):
         dashlake.query(script, "FROM nothing")
 

@@ -49,7 +49,9 @@ def examine_machine() -> list[Finding]:
 
 
 def _packages() -> Iterator[Finding]:
-    wanted = importlib.metadata.requires("dashlake") or []
+    wanted = [
+        line for own in importlib.metadata.distributions(name="dashlake") for line in own.requires or ()
+    ]
     pins = dict(
         requirement.split("==") for requirement in wanted if "==" in requirement and ";" not in requirement
     )

@@ -10,5 +10,7 @@ window.board = {
     await window.dashlake.setInput("pick", { [name]: { range: [low, high] } });
     await window.dashlake.idle();
   },
+  marks: (name) => document.querySelector(`[data-viz="${name}"] .mark-rect.role-mark`),
+  bars: (name) => window.board.marks(name).children,
   counts: async (name) => (await window.dashlake.drawn(name)).rows,
 };

@@ -81,6 +81,8 @@ window.board = {
     interactor.selection.update(interactor.clause(range));
     return drawn;
   },
+  marks: (name) => plots[name].plot.element,
+  bars: (name) => window.board.marks(name).querySelector('[aria-label="rect"]').children,
   counts(name) {
     const { columns } = plots[name].plot.marks[0].data;
     return Array.from(columns.x1, (bin, row) => [bin, Number(columns.y[row])]);
