@@ -13,16 +13,16 @@ from functools import partial
 from pathlib import Path
 
 import duckdb
+
+from dashlake.pipeline.build import build
+from dashlake.spark.jvm import java_environment
+from dashlake.spark.session import open_spark
 from tests.benchmarks import build_by_hand
 from tests.benchmarks.datasets import flights
 from tests.benchmarks.measure import Measurement, milliseconds, turns
 from tests.support.built import painted
 from tests.support.fixtures.browser import build_assets
 from tests.support.fixtures.sites import write_project
-
-from dashlake.pipeline.build import build
-from dashlake.spark.jvm import java_environment
-from dashlake.spark.session import open_spark
 
 BINS = {"delay": "floor(delay / 10) * 10", "hour": "hour(date)", "distance": "floor(distance / 100) * 100"}
 SCRIPT = """IMPORT raw FROM SPARK (path = 'flights.parquet');

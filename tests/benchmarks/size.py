@@ -6,11 +6,11 @@ from pathlib import Path
 import duckdb
 import pyarrow.csv
 import pyarrow.parquet as pq
+
+from dashlake.pipeline.build import build
 from tests.benchmarks.measure import Measurement
 from tests.support.fixtures.browser import build_assets
 from tests.support.fixtures.flights import flights_folder
-
-from dashlake.pipeline.build import build
 
 SCRIPT = """IMPORT raw FROM SPARK (path = 'flights.parquet');
 LOAD flights FROM raw (publish = 'rows', columns = '*');

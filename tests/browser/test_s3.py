@@ -2,10 +2,10 @@
 
 import duckdb
 import pytest
-from tests.support.built import events
-from tests.support.fixtures.sites import write_project
 
 from dashlake.pipeline.build import build
+from tests.support.built import events
+from tests.support.fixtures.sites import write_project
 
 pytestmark = [pytest.mark.browser, pytest.mark.spark]
 

@@ -9,8 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
-from dashlake_core.session import Session
-
 from dashlake.native.engine import NativeEngine
 from dashlake.native.ports import native_ports
 from dashlake.pipeline.imports import is_url
@@ -22,6 +20,7 @@ from dashlake_core.language.parser import parse_script
 from dashlake_core.language.syntax import Script
 from dashlake_core.manifest import Manifest
 from dashlake_core.protocol import Diagnostic, FirstPaint
+from dashlake_core.session import Session
 from dashlake_core.workflow.program import Node, Program
 
 

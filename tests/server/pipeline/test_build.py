@@ -7,11 +7,11 @@ import sys
 
 import pytest
 from rich.console import Console
-from tests.support.built import SALES, contents, is_whole, manifest_of, painted, sales
-from tests.support.fixtures.sites import write_project
 
 from dashlake.pipeline.build import build
 from dashlake_core.errors import DashlakeError, ScriptErrors
+from tests.support.built import SALES, contents, is_whole, manifest_of, painted, sales
+from tests.support.fixtures.sites import write_project
 
 pytestmark = pytest.mark.usefixtures("small_assets")
 

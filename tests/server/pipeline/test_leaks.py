@@ -7,10 +7,10 @@ import struct
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from tests.support.built import contents, events, painted
-from tests.support.fixtures.sites import write_project
 
 from dashlake.pipeline.build import build
+from tests.support.built import contents, events, painted
+from tests.support.fixtures.sites import write_project
 
 pytestmark = [pytest.mark.spark, pytest.mark.usefixtures("small_assets")]
 

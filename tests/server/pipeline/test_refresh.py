@@ -8,11 +8,11 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from tests.support.built import contents, events, manifest_of, painted
-from tests.support.fixtures.sites import write_project
 
 from dashlake.pipeline.build import build
 from dashlake_core.errors import ScriptErrors
+from tests.support.built import contents, events, manifest_of, painted
+from tests.support.fixtures.sites import write_project
 
 pytestmark = [pytest.mark.spark, pytest.mark.usefixtures("small_assets")]
 

@@ -10,16 +10,17 @@ import sys
 import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from unittest.mock import ANY
 
 import duckdb
 import pyarrow as pa
 import pytest
-from tests.support.built import events, painted
-from tests.support.fixtures.s3 import free_ports
-from tests.support.fixtures.sites import write_project, write_small_assets
 
 from dashlake.pipeline.build import build
 from dashlake.site.reader import read_manifest
+from tests.support.built import events, painted
+from tests.support.fixtures.s3 import free_ports
+from tests.support.fixtures.sites import write_project, write_small_assets
 
 pytestmark = pytest.mark.spark
 
@@ -83,7 +84,7 @@ def connect_server(spark):
         yield os.environ["SPARK_REMOTE"]
         return
     [port], package = free_ports(1), spark._jvm.org.apache.spark
-    settings = package.SparkEnv.get().conf()
+    settings = spark._jsc.sc().conf()
     settings.set("spark.connect.grpc.binding.address", "127.0.0.1")
     settings.set("spark.connect.grpc.binding.port", str(port))
     package.sql.connect.service.SparkConnectService.start(spark._jsc.sc())
@@ -178,7 +179,7 @@ build(script, out, master=master, conf=json.loads(conf))
         command = [sys.executable, "-c", code, script, bucket.out, master, json.dumps(conf)]
         subprocess.run(command, env=environment, check=True, timeout=600)
 
-    assert read_manifest(bucket.url)[0]["version"] == report.version
+    assert read_manifest(bucket.url)[0] == {**report.manifest, "built_at": ANY}
     logs = [path.read_text() for path in tmp_path.glob("work/*/*/stderr")]
     assert len([log for log in logs if "Finished task" in log]) == 2
     assert all(

@@ -1,13 +1,13 @@
 import json
 
 import pytest
-from tests.support.built import SALES, age, contents, is_whole, named_files, sales
-from tests.support.fixtures.sites import write_project, write_small_assets
 
 from dashlake.pipeline import build as building
 from dashlake.pipeline.build import build
 from dashlake.site.gc import collect_garbage
 from dashlake_core.errors import DashlakeError
+from tests.support.built import SALES, age, contents, is_whole, named_files, sales
+from tests.support.fixtures.sites import write_project, write_small_assets
 
 
 @pytest.fixture

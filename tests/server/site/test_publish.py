@@ -12,13 +12,13 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from tests.support.built import SALES, contents, is_whole, manifest_of, painted, sales
-from tests.support.fixtures.sites import write_project, write_small_assets
 
 from dashlake.pipeline import build as building
 from dashlake.pipeline.build import build
 from dashlake.site import folder
 from dashlake_core.errors import DashlakeError
+from tests.support.built import SALES, contents, is_whole, manifest_of, painted, sales
+from tests.support.fixtures.sites import write_project, write_small_assets
 
 pytestmark = pytest.mark.usefixtures("small_assets")
 

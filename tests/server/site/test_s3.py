@@ -2,14 +2,14 @@ import json
 import urllib.request
 
 import pytest
-from tests.support.built import SALES, events, named_files, sales
-from tests.support.fixtures.sites import write_project
 
 from dashlake.pipeline.build import build
 from dashlake.site import gc
 from dashlake.site.reader import read_manifest
 from dashlake.site.store import open_store
 from dashlake_core.errors import DashlakeError
+from tests.support.built import SALES, events, named_files, sales
+from tests.support.fixtures.sites import write_project
 
 pytestmark = pytest.mark.usefixtures("small_assets")
 

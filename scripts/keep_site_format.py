@@ -1,0 +1,68 @@
+"""Build the small site that later releases must open.
+
+Run it once for each new format. It leaves earlier formats' sites alone, and keeps no pages or engines.
+"""
+
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+import duckdb
+
+from dashlake.pipeline.build import build
+from dashlake_core.manifest import FORMAT_VERSION
+
+TARGET = Path(__file__).parents[1] / "tests" / "cases" / f"site-format-{FORMAT_VERSION}"
+
+ORDERS = """
+SELECT DATE '2024-03-01' + (n % 6)::INT AS day, ['north', 'south', NULL][n % 5 % 3 + 1] AS region,
+  (n * 7 % 40 + 0.25)::DECIMAL(8, 2) AS amount, 'customer ' || n % 11 AS customer
+FROM range(60) AS numbers(n)
+"""
+# A rollup, finished answers, rows and a copied file.
+QUERIES = {
+    "regions": "SELECT region, sum(amount) AS total, avg(amount) AS mean FROM orders WHERE {} GROUP BY 1",
+    "customers": "SELECT day, count(DISTINCT customer) AS customers FROM orders WHERE {} GROUP BY 1",
+    "large": "SELECT day, region, amount FROM lines WHERE amount > 35 AND {}",
+    "goals": "SELECT region, goal FROM targets WHERE {}",
+}
+SCRIPT = """SET title = 'Orders';
+IMPORT raw FROM SPARK (path = 'orders.parquet');
+LOAD orders FROM raw;
+LOAD lines FROM raw (publish = 'rows');
+IMPORT listed FROM 'targets.csv';
+LOAD targets FROM listed;
+DECLARE chosen AS VARCHAR (choices = ['north', 'south']);
+""" + "".join(
+    f"VISUALIZE ({sql.format('matches(region, main.chosen)')} ORDER BY ALL) USING TABLE (name = '{name}');\n"
+    for name, sql in QUERIES.items()
+)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name, duckdb.connect() as database:
+        folder = Path(name)
+        (folder / "board.dashql").write_text(SCRIPT)
+        (folder / "targets.csv").write_text("region,goal\nnorth,500\nsouth,400\n")
+        database.sql(ORDERS).write_parquet(str(folder / "orders.parquet"))
+        manifest = build(folder / "board.dashql", folder / "site").manifest
+        assert manifest
+        shutil.rmtree(TARGET, ignore_errors=True)
+        shutil.copytree(folder / "site" / "data", TARGET / "data")
+        (TARGET / "manifest.json").write_text(json.dumps({**manifest, "assets": {}}, indent=1) + "\n")
+
+        database.execute(f"CREATE TABLE orders AS {ORDERS}; CREATE VIEW lines AS FROM orders")
+        database.read_csv(str(folder / "targets.csv")).create("targets")
+        expected = {
+            chosen: {
+                chart: database.sql(f"{sql.format(condition)} ORDER BY ALL").fetchall()
+                for chart, sql in QUERIES.items()
+            }
+            for chosen, condition in (("", "true"), ("north", "region = 'north'"))
+        }
+        (TARGET / "expected.json").write_text(json.dumps(expected, default=str) + "\n")
+
+
+if __name__ == "__main__":
+    main()
