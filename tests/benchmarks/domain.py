@@ -1,8 +1,10 @@
 """DISTINCT, MIN and MAX on 10M published rows, beside the same with domains and statistics switched off.
 
-Each query is the first on its table in a new browser, so both sides fetch what they need.
+The first time, a query is planned and both sides fetch what they need. The second time it has its plan, as
+a dashboard's statements do, and the bytes are in the browser.
 """
 
+import itertools
 from dataclasses import replace
 from functools import partial
 
@@ -37,14 +39,17 @@ _OPEN = """async (settings) => {
 }"""
 
 
-def visit(site, settings, since, expected):
+def visit(site, settings, delay, since, expected):
     times = {}
-    with opened(site, 0) as (page, _):
+    with opened(site, 0) as (page, host):
         page.evaluate(_OPEN, settings)
         for sql in QUERIES.values():
             page.evaluate(TIMED_QUERY, sql.format("warm", "2001-01-01 12:00"))
-        for label, sql in QUERIES.items():
-            times[label], rows = page.evaluate(TIMED_QUERY, sql.format("flights", since))
+        host.bends.delay = delay
+        for (label, sql), turn in itertools.product(
+            QUERIES.items(), (f"first time, {delay * 1000:.0f} ms", "again")
+        ):
+            times[f"{label}, {turn}"], rows = page.evaluate(TIMED_QUERY, sql.format("flights", since))
             assert rows == expected[label], f"{label} differs from DuckDB"
     return times
 
@@ -64,14 +69,15 @@ def run(repeats, scale):
         label: [list(row) for row in duckdb.sql(sql.format(f"'{source}'", since)).fetchall()]
         for label, sql in QUERIES.items()
     }
-    visits = turns(repeats, {how: partial(visit, site, how, since, expected) for how in ("", SWITCHED_OFF)})
-    return [
-        Measurement(
-            label,
-            "ms",
-            *([times[label] for times in side] for side in visits.values()),
-            "the rewrites off",
-            at_least=None if "filtered" in label else 50,
+    measurements = {}
+    for delay in (0, 0.04):
+        visits = turns(
+            repeats, {how: partial(visit, site, how, delay, since, expected) for how in ("", SWITCHED_OFF)}
         )
-        for label in QUERIES
-    ]
+        for label in visits[""][0]:
+            sides = ([times[label] for times in side] for side in visits.values())
+            target = None if "filtered" in label else 50
+            measurements.setdefault(
+                label, Measurement(label, "ms", *sides, "the rewrites off", at_least=target)
+            )
+    return [measurements[label] for label in sorted(measurements)]

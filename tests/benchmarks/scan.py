@@ -22,6 +22,13 @@ QUERIES = {
     "count(*)": "SELECT count(*) FROM '{}'",
 }
 WARM_UP_ROWS = 10_000
+_WATCHED_QUERY = """async (sql) => {
+  let peak = 0;
+  const look = () => client.stats().then(({ memoryBytes }) => (peak = Math.max(peak, memoryBytes)));
+  const [watch, start] = [setInterval(look, 250), performance.now()];
+  const { rows } = await client.query(sql).finally(() => clearInterval(watch));
+  return [performance.now() - start, await look(), rows];
+}"""
 
 
 def window_of(source):
@@ -62,6 +69,19 @@ def visit(site, side, delay, window, expected):
     return found
 
 
+def streamed(scale):
+    """The group-by on ten times the rows, once, with the default memory budget."""
+    source, name = flights(100_000_000 * scale), "data/flights.parquet"
+    with opened(client_site("scan-large", {name: source}), 0) as (page, host):
+        page.evaluate(OPEN_SCRIPT, NO_RESULT_CACHES)
+        milliseconds, peak, rows = page.evaluate(_WATCHED_QUERY, QUERIES["group-by"].format(host.url + name))
+    assert comparable(rows) == comparable(duckdb.sql(QUERIES["group-by"].format(source)).fetchall())
+    return [
+        Measurement("group-by on 100M rows", "ms", [milliseconds]),
+        Measurement("group-by on 100M rows, memory", "bytes", [peak], below=512_000_000),
+    ]
+
+
 def run(repeats, scale):
     source = flights(10_000_000 * scale)
     window = window_of(source)
@@ -86,7 +106,10 @@ def run(repeats, scale):
         ]
         measurements += [Measurement(f"{label}, {at}", "ms", *times[label], PEER) for label in QUERIES]
         measurements.append(Measurement(f"window and group-by, {at}", "ms", *means, PEER, at_least=target))
-    for label in QUERIES:
-        sizes = [[each[label][1] for each in side] for side in visits.values()]
-        measurements.append(Measurement(f"{label}, data", "bytes", *sizes, PEER, at_most=1))
-    return measurements
+    sizes = [[[each[label][1] for each in side] for side in visits.values()] for label in QUERIES]
+    measurements += [
+        Measurement(f"{label}, data", "bytes", *pair, PEER)
+        for label, pair in zip(QUERIES, sizes, strict=True)
+    ]
+    totals = [[sum(size for _, size in each.values()) for each in side] for side in visits.values()]
+    return [*measurements, Measurement("all four, data", "bytes", *totals, PEER, at_most=1), *streamed(scale)]

@@ -112,8 +112,7 @@ def _by_order(test: Test, zone: ZoneColumns) -> Verdict | None:
     if shape.kind == TEXT and not isinstance(test.node, exp.Is):
         # Against a number the text would be cast, and '05' = 5 wherever '05' sorts.
         guards += [f"typeof({value}) IN ('VARCHAR', '\"NULL\"')" for value in constants[:1]]
-    at_low = f"({substituted(test.node, lambda _: zone.low)})"
-    at_high = f"({substituted(test.node, lambda _: zone.high)})"
+    at_low, at_high = test.plain(lambda _: zone.low), test.plain(lambda _: zone.high)
     may = f"({at_low} IS TRUE OR {at_high} IS TRUE OR ({low} < {high} AND {inside.may}) IS TRUE)"
     must = f"(({at_low} AND {at_high} AND {inside.must}) IS TRUE)"
     if test.negated:

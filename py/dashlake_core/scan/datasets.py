@@ -35,7 +35,7 @@ def dataset_table(
 
 def stated_zone(stated: StoredColumn | Bounds, type_name: str) -> Zone:
     """The manifest's bounds are exact, and count NaN as the greatest float."""
-    low, high = _text(stated.get("min")), _text(stated.get("max"))
+    low, high = _text(stated.get("min"), type_name), _text(stated.get("max"), type_name)
     nan = is_float(type_name) and high in (None, "NaN")
     if low is None or high is None or nan or not has_bounds(type_name):
         return Zone(nulls=stated.get("nulls"), nan=nan)
@@ -59,5 +59,7 @@ def _part(part: StoredPart, dataset: Dataset, base_url: str) -> Part:
     return Part(source, part["rows"], part["bytes"], zones)
 
 
-def _text(value: Json) -> str | None:
-    return None if value is None else str(value)
+def _text(value: Json, type_name: str) -> str | None:
+    if value is None:
+        return None
+    return str(value) if type_name == "VARCHAR" else str(value).removeprefix("+")  # as a year past 9999 has

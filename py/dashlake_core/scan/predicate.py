@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from dashlake_core.language.sql import call_name, parse_sql, to_sql, verbatim
+from dashlake_core.language.sql import call_name, parse_sql, quote, to_sql, verbatim
 from dashlake_core.scan.table import Table
 
 VOLATILE = {"random", "uuid", "uuidv4", "uuidv7", "gen_random_uuid", "nextval", "currval", "setseed", "error"}
@@ -22,9 +22,18 @@ class Test:
     def named(self) -> list[str]:
         return sorted(self.columns or ())
 
-    def sql(self, value_of: Callable[[str], str] | None = None) -> str:
-        text = to_sql(self.node) if value_of is None else substituted(self.node, value_of)
-        return f"(NOT ({text}))" if self.negated else f"({text})"
+    def sql(self, value_of: Callable[[str], str] = quote) -> str:
+        return f"(NOT {self.plain(value_of)})" if self.negated else self.plain(value_of)
+
+    def plain(self, value_of: Callable[[str], str]) -> str:
+        """Without its NOT, and with other SQL in place of each column."""
+        parts = enumerate(self._between_columns)
+        return "(" + "".join(value_of(part) if place % 2 else part for place, part in parts) + ")"
+
+    @functools.cached_property
+    def _between_columns(self) -> list[str]:
+        # Printed once, since a long IN list is slow to print. No SQL has a NUL of its own.
+        return substituted(self.node, lambda name: f"\0{name}\0").split("\0")
 
 
 @dataclass(frozen=True)
@@ -42,7 +51,7 @@ class Junction:
         """The columns of those tests that the row's values decide."""
         return sorted({name for term in self.terms for name in term.named})
 
-    def sql(self, value_of: Callable[[str], str] | None = None) -> str:
+    def sql(self, value_of: Callable[[str], str] = quote) -> str:
         return "(" + f" {self.word} ".join(term.sql(value_of) for term in self.terms) + ")"
 
 

@@ -1,5 +1,6 @@
 """Skips files, row groups and pages whose statistics rule out a match."""
 
+import bisect
 from collections.abc import Sequence
 
 from dashlake_core.ports import PageStatistics
@@ -95,7 +96,7 @@ async def _pages(
 
     def zone(cut: Slice, name: str) -> Zone:
         pages = indexes[name]
-        number = sum(page["first_row"] <= cut.start for page in pages) - 1
+        number = bisect.bisect_right(pages, cut.start, key=lambda page: page["first_row"]) - 1
         if number < 0:
             return zone_of(table, cut, name)
         end = pages[number + 1]["first_row"] if number + 1 < len(pages) else last

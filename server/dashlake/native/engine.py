@@ -7,6 +7,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +19,7 @@ from dashlake_core.errors import DashlakeError, EngineError
 from dashlake_core.language.sql import quote
 from dashlake_core.protocol import Column, Result, ResultRef
 
+OVERLAPPING_CALLS = 32
 T = TypeVar("T")
 Cursor = duckdb.DuckDBPyConnection
 
@@ -26,6 +28,8 @@ class NativeEngine:
     def __init__(self) -> None:
         self._folder = Path(tempfile.mkdtemp(prefix="dashlake-"))
         self._cleanup = weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+        # Not the loop's few: an insert from Spark holds its thread for as long as the job runs.
+        self._threads = ThreadPoolExecutor(OVERLAPPING_CALLS, "duckdb")
         self._numbers = itertools.count(1)
         self._results: dict[str, pa.Table] = {}
         self.connection = duckdb.connect(
@@ -125,6 +129,7 @@ class NativeEngine:
     def close(self) -> None:
         self._results.clear()
         self.connection.close()
+        self._threads.shutdown(wait=False)
         self._cleanup()
 
     async def _run(self, sql: str, work: Callable[[Cursor], T], prefix: str = "") -> T:
@@ -132,7 +137,7 @@ class NativeEngine:
         try:
             with self.connection.cursor() as cursor:
                 cursor.execute("SET errors_as_json = true")
-                running = asyncio.get_running_loop().run_in_executor(None, work, cursor)
+                running = asyncio.get_running_loop().run_in_executor(self._threads, work, cursor)
                 try:
                     return await asyncio.shield(running)
                 except asyncio.CancelledError:

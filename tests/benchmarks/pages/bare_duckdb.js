@@ -3,7 +3,9 @@ import * as duckdb from "@duckdb/duckdb-wasm";
 import * as vega from "vega";
 
 const database = new duckdb.AsyncDuckDB(new duckdb.VoidLogger(), new Worker("bare/worker.js"));
-const connected = database.instantiate(new URL("bare/duckdb.wasm", location.href).href).then(() => database.connect());
+const connected = database
+  .instantiate(new URL("bare/duckdb.wasm", location.href).href)
+  .then(() => database.connect());
 let last;
 
 const plain = (value) => (typeof value === "bigint" ? Number(value) : value);
@@ -24,7 +26,12 @@ window.bare = {
 
   async register(name) {
     await connected;
-    await database.registerFileURL(name, new URL(name, location.href).href, duckdb.DuckDBDataProtocol.HTTP, false);
+    await database.registerFileURL(
+      name,
+      new URL(name, location.href).href,
+      duckdb.DuckDBDataProtocol.HTTP,
+      false,
+    );
   },
 
   /** Milliseconds to draw the last result's x and y as a line, until its pixels can be read. */
@@ -42,7 +49,10 @@ window.bare = {
       marks: [{ type: "line", from: { data: "rows" }, encode: { enter: line } }],
     };
     const view = new vega.View(vega.parse(spec), { renderer: "none" });
-    view.data("rows", Array.from(xs, (x, row) => ({ x, y: ys[row] })));
+    view.data(
+      "rows",
+      Array.from(xs, (x, row) => ({ x, y: ys[row] })),
+    );
     (await view.toCanvas()).getContext("2d").getImageData(0, 0, 1, 1);
     view.finalize();
     return performance.now() - start;
