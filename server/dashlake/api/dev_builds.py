@@ -103,6 +103,7 @@ class Builder:
         with self._starting:
             self._closed = True
             self._resources.close()  # this ends a job that is under way
+        self._worker.shutdown()
 
     def _run(self, program: Program) -> None:
         faults: list[DashlakeError] = []
