@@ -1,5 +1,6 @@
 import type { Api } from "../../wasm/src/api";
 import { type Client, connect, type HeadersOption } from "../../wasm/src/client";
+import { isTransient, Transient, withRetries } from "../../wasm/src/files/retry";
 import type { Manifest } from "../../wasm/src/generated/manifest";
 import type { FirstPaint } from "../../wasm/src/generated/protocol";
 
@@ -19,19 +20,24 @@ export interface Site {
   headers?: HeadersOption;
 }
 
-export async function fetchSiteFile(site: Site, path: string, cache?: RequestCache): Promise<Response> {
-  const url = new URL(path, site.siteUrl);
+export async function fetchSiteText(site: Site, path: string, cache?: RequestCache): Promise<string> {
+  const url = new URL(path, site.siteUrl).href;
   const headers = typeof site.headers === "function" ? await site.headers() : site.headers;
-  const response = await fetch(url, { headers, cache }).catch((cause) => {
-    throw new Error(`Could not fetch ${url}. Check the connection, and reload.`, { cause });
+  const dropped = () => Promise.reject(new Transient("the connection failed"));
+  return withRetries(url, async () => {
+    const response = await fetch(url, { headers, cache }).catch(dropped);
+    if (isTransient(response)) throw new Transient(`the host answered ${response.status}`, response);
+    if (!response.ok) throw new Error(`${url} answered with status ${response.status}.`);
+    if (response.headers.get("content-type")?.startsWith("text/html")) {
+      throw new Error(`${url} is missing: the host sent an HTML page in its place.`);
+    }
+    return response.text().catch(dropped);
   });
-  if (!response.ok) throw new Error(`${url} answered with status ${response.status}.`);
-  return response;
 }
 
 /** Starts the engines. `script` is the site's script, which the caller runs once it has set the view. */
 export function startEngines(site: Site): { client: Client; script: Promise<string> } {
-  const script = fetchSiteFile(site, site.manifest.script).then((response) => response.text());
+  const script = fetchSiteText(site, site.manifest.script);
   return { client: connect(site), script };
 }
 

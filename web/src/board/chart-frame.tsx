@@ -1,4 +1,4 @@
-import { useComputed } from "@preact/signals";
+import { type ReadonlySignal, useComputed, useSignal, useSignalEffect } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Board, ChartCard } from "../../../wasm/src/generated/protocol";
@@ -10,6 +10,12 @@ import { ChartMenu, chartWindow } from "./chart-menu";
 import type { ChartSlot } from "./chart-slot";
 import type { BoardModel } from "./model";
 import "./chart-frame.css";
+
+const WAITS = [
+  ["noticeable", 300],
+  ["long", 800],
+] as const;
+type Wait = "short" | (typeof WAITS)[number][0];
 
 interface Props {
   model: BoardModel;
@@ -29,10 +35,9 @@ export function ChartFrame({ model, board, card, tools }: Props) {
   const look = useLook().key + JSON.stringify([board.locale, board.time_zone, board.formats]);
   // Bound as signals, these attributes follow a brush without rendering the frame again.
   const state = useComputed(() => (slot.state.value === "hidden" ? "loading" : slot.state.value));
-  const working = useComputed(() => {
-    const waitsForEngines = slot.state.value === "loading" && model.engines.value === "starting";
-    return String(waitsForEngines || slot.status.value.state === "loading");
-  });
+  const wait = useWait(model, slot);
+  const dimmed = useComputed(() => String(wait.value !== "short"));
+  const error = useComputed(() => slot.status.value.error).value;
 
   useLayoutEffect(() => {
     const element = body.current;
@@ -56,7 +61,8 @@ export function ChartFrame({ model, board, card, tools }: Props) {
       aria-label={label}
       data-viz={card.name}
       data-state={state}
-      data-working={working}
+      data-dimmed={dimmed}
+      data-failed={String(Boolean(error))}
       data-filled={String(slot.filled.value)}
       data-titled={String(Boolean(title || description))}
       onPointerEnter={prefetch}
@@ -73,7 +79,8 @@ export function ChartFrame({ model, board, card, tools }: Props) {
       </div>
       <div class="dl-chart-stage">
         <div ref={body} class="dl-chart-body" />
-        <Overlay model={model} slot={slot} />
+        {error && <Failure model={model} error={error} />}
+        <Progress model={model} slot={slot} wait={wait} />
       </div>
       <Suppressed slot={slot} />
     </figure>
@@ -106,9 +113,8 @@ function hostOf(
 
 /** On a site without a server every chart runs in the browser, which the plan says and a badge need not. */
 function Placement({ model, slot }: { model: BoardModel; slot: ChartSlot }) {
-  if (!model.site.manifest.hybrid) return null;
-  const placement = slot.status.value.placement;
-  if (!placement) return null;
+  const placement = useComputed(() => slot.status.value.placement).value;
+  if (!placement || !model.site.manifest.hybrid) return null;
   return (
     <span class="dl-placement" data-placement={placement} title={PLACES[placement]}>
       {{ client: "Browser", spark: "Spark", split: "Spark + browser" }[placement]}
@@ -116,24 +122,45 @@ function Placement({ model, slot }: { model: BoardModel; slot: ChartSlot }) {
   );
 }
 
-function Overlay({ model, slot }: { model: BoardModel; slot: ChartSlot }) {
-  const { state, error, progress } = slot.status.value;
-  if (state === "error" && error) {
-    return (
-      // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, which must work by keyboard
-      <div class="dl-chart-error" role="alert" tabIndex={0}>
-        <Icon name="alert" />
-        <p>{error.message}</p>
-        {error.hint && <p class="dl-muted">{error.hint}</p>}
-        {model.engines.value === "up" && (
-          <button type="button" class="dl-text-button" onClick={() => model.retry()}>
-            Try again
-          </button>
-        )}
-      </div>
-    );
-  }
-  if (state !== "loading" || model.engines.value !== "up") return null;
+/**
+ * How long the chart has waited for a picture. Timers tell it, not delays in CSS, because a delayed animation
+ * makes the browser render frames all the while, and a brush would pay for those on each move.
+ */
+function useWait(model: BoardModel, slot: ChartSlot): ReadonlySignal<Wait> {
+  const wait = useSignal<Wait>("short");
+  const waiting = useComputed(() => {
+    const forEngines = model.engines.value === "starting" && slot.state.value === "loading";
+    return forEngines || slot.status.value.state === "loading";
+  });
+  useSignalEffect(() => {
+    void slot.pictures.value;
+    wait.value = "short";
+    if (!waiting.value) return;
+    const timers = WAITS.map(([length, after]) => setTimeout(() => (wait.value = length), after));
+    return () => timers.forEach(clearTimeout);
+  });
+  return wait;
+}
+
+function Failure({ model, error }: { model: BoardModel; error: { message: string; hint?: string | null } }) {
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, which must work by keyboard
+    <div class="dl-chart-error" role="alert" tabIndex={0}>
+      <Icon name="alert" />
+      <p>{error.message}</p>
+      {error.hint && <p class="dl-muted">{error.hint}</p>}
+      {model.engines.value === "up" && (
+        <button type="button" class="dl-text-button" onClick={() => model.retry()}>
+          Try again
+        </button>
+      )}
+    </div>
+  );
+}
+
+function Progress({ model, slot, wait }: { model: BoardModel; slot: ChartSlot; wait: ReadonlySignal<Wait> }) {
+  if (wait.value !== "long" || model.engines.value !== "up") return null;
+  const { progress } = slot.status.value;
   return (
     <div class="dl-progress">
       <progress value={progress} aria-label="Progress of the query" />
@@ -146,7 +173,7 @@ function Overlay({ model, slot }: { model: BoardModel; slot: ChartSlot }) {
 }
 
 function Suppressed({ slot }: { slot: ChartSlot }) {
-  const groups = slot.status.value.suppressed;
+  const groups = useComputed(() => slot.status.value.suppressed).value;
   if (!groups) return null;
   return <p class="dl-footnote">{groups === 1 ? "1 small group" : `${groups} small groups`} suppressed</p>;
 }

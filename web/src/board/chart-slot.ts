@@ -35,6 +35,8 @@ export class ChartSlot {
   readonly filled = signal(false);
   /** Never "ready" while the picture is for other inputs than those in force. */
   readonly state = computed(() => (this.isCurrent() ? this.status.value.state : "loading"));
+  /** Counts the answers that have been drawn. */
+  readonly pictures = signal(0);
   readonly hidden = signal(false);
   card?: Card;
   visible = true;
@@ -194,6 +196,7 @@ export class ChartSlot {
       if (this.card === card) throw error;
     }
     if (this.card !== card) return;
+    if (onCard?.content !== content) this.pictures.value += 1;
     this.onCard = { content, clause };
     this.filled.value = true;
     this.around.drew(content.result !== NO_ROWS);

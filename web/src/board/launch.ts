@@ -1,7 +1,7 @@
 import { effect, untracked } from "@preact/signals";
 import type { FirstPaint } from "../../../wasm/src/generated/protocol";
 import { checkManifest } from "../../../wasm/src/manifest";
-import { fetchSiteFile, type Site, startEngines } from "../site";
+import { fetchSiteText, type Site, startEngines } from "../site";
 import { messageOf } from "../ui/errors";
 import { BoardModel } from "./model";
 import { watchForNewVersion } from "./new-version";
@@ -64,8 +64,8 @@ function paintOtherPages(model: BoardModel, opened?: FirstPaint): () => void {
   const { site } = model;
   const paints = new Map([[model.page.value ?? "", Promise.resolve(opened)]]);
   const fetchPaint = (page: string) =>
-    fetchSiteFile(site, site.manifest.first_paint[page])
-      .then((response) => response.json())
+    fetchSiteText(site, site.manifest.first_paint[page])
+      .then(JSON.parse)
       .catch((error) => error)
       .then((paint) => usablePaint(paint, model));
   const start = model.inputs.generation.value;

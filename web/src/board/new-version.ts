@@ -1,5 +1,5 @@
 import { effect } from "@preact/signals";
-import { fetchSiteFile } from "../site";
+import { fetchSiteText } from "../site";
 import type { BoardModel } from "./model";
 
 const POLL_MS = 5 * 60_000;
@@ -15,9 +15,9 @@ export function watchForNewVersion(model: BoardModel): () => void {
   const look = async () => {
     if (document.hidden || performance.now() - lastLook < LEAST_GAP_MS) return;
     lastLook = performance.now();
-    const response = fetchSiteFile(model.site, "manifest.json", "no-cache");
+    const response = fetchSiteText(model.site, "manifest.json", "no-cache");
     // With no answer, the version on screen is still the best there is.
-    const manifest = await response.then((answer) => answer.json()).catch(() => null);
+    const manifest = await response.then(JSON.parse).catch(() => null);
     if (typeof manifest?.version !== "string" || manifest.version === known) return;
     known = manifest.version;
     model.notices.add({

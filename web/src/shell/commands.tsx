@@ -163,8 +163,8 @@ async function stats({ client }: Shell) {
     <>
       {uses.length ? <FileMaps uses={uses} /> : note("The last query read no Parquet file.")}
       {note(
-        `This visit: ${totals.queries} queries (${totals.serverQueries} on the server), ${totals.requests} requests, ` +
-          `${sizeText(totals.bytes)} fetched, ${sizeText(totals.memoryBytes)} of memory.`,
+        `This visit: queries ${totals.queries} (on the server ${totals.serverQueries}), requests ${totals.requests}, ` +
+          `fetched ${sizeText(totals.bytes)}, memory ${sizeText(totals.memoryBytes)}.`,
       )}
     </>
   );

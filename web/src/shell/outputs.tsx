@@ -49,8 +49,14 @@ interface RowsProps {
 export function Rows(props: RowsProps) {
   const { shell, result, sql, mode } = props;
   if (mode !== "table") return <RowsAsText {...props} write={WRITERS[mode]} />;
+  const size = {
+    "--dl-columns": String(result.columns.length),
+    "--dl-rows": String(Math.min(result.rows || 2, GRID_ROWS_IN_VIEW)),
+    // A longer grid has a row count and a search box below it.
+    "--dl-foot": result.rows > 10 ? "56px" : "30px",
+  };
   return (
-    <div class="dl-shell-rows" style={{ "--dl-rows": String(Math.min(result.rows || 2, GRID_ROWS_IN_VIEW)) }}>
+    <div class="dl-shell-rows" style={size}>
       <ResultGrid
         board={shell.model.board.peek() ?? PLAIN}
         label="Result"

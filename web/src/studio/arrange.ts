@@ -1,7 +1,7 @@
 /** What to write into the script so that a card ends up where the author put it. */
 
 import type { ChartCard, InputCard, Position } from "../../../wasm/src/generated/protocol";
-import { type Area, layOut } from "../board/layout";
+import { type Area, layOut, overlap } from "../board/layout";
 import type { BoardModel } from "../board/model";
 
 export const COLUMNS = 12;
@@ -77,11 +77,6 @@ function makeWay(areas: Map<string, Area>, name: string, left: Area, target: Are
     placed.set(other, next);
   }
   return Object.fromEntries(placed);
-}
-
-function overlap(one: Area, other: Area): boolean {
-  const rows = one.row < other.row + other.height && other.row < one.row + one.height;
-  return rows && one.column < other.column + other.width && other.column < one.column + one.width;
 }
 
 function sameArea(one: Area, other?: Area): boolean {

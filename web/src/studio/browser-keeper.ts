@@ -1,6 +1,6 @@
 import { signal } from "@preact/signals";
 import type { Client } from "../../../wasm/src/client";
-import { fetchSiteFile, type Site } from "../site";
+import { fetchSiteText, type Site } from "../site";
 import type { Notices } from "../ui/notices";
 import { stored } from "../ui/storage";
 import type { Keeper } from "./keeper";
@@ -35,11 +35,11 @@ export class BrowserKeeper implements Keeper {
   }
 
   async open(): Promise<string> {
-    const [response] = await Promise.all([
-      fetchSiteFile(this.site, this.site.manifest.script),
+    const [script] = await Promise.all([
+      fetchSiteText(this.site, this.site.manifest.script),
       this.restoreFiles(),
     ]);
-    this.original = (await response.text()).replace(/\r\n?/g, "\n");
+    this.original = script.replace(/\r\n?/g, "\n");
     const draft = this.draft.read();
     if (!draft || draft.text === draft.base) return this.original;
     if (draft.base !== this.original) {
