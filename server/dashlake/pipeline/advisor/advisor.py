@@ -49,6 +49,7 @@ class Case:
     summaries: list[Summary] = field(default_factory=list)  # those that rollups will hold
     problem: tuple[str, str] | None = None  # why rollups and rows cannot serve it, and what would help
     sources: list[str] = field(default_factory=list)
+    partial: list[Summary] | None = None  # its summaries under fewer selections
 
 
 class Advisor:
@@ -243,11 +244,16 @@ class Advisor:
         )
         if len(clauses) < 2:
             return list(case.summaries)
-        subsets = [plain, *([*plain, each] for each in clauses)]
+        if case.partial is None:
+            subsets = [plain, *([*plain, each] for each in clauses)]
+            case.partial = [
+                each
+                for active in subsets
+                for each in needs_of(case.demand.bound, self.refusal, active).summaries
+            ]
         return [
             each
-            for active in subsets
-            for each in needs_of(case.demand.bound, self.refusal, active).summaries
+            for each in case.partial
             if any(derivation(each, allowed, "kept") for allowed in case.summaries)
         ]
 
@@ -279,14 +285,10 @@ class Advisor:
                 rollup_extract(candidate, chosen[:index], filtered, self.warehouse, self.sizes)
             )
             self.catalog["rollups"].append(catalog_entry(candidate.summary))
-        for case, summary in ((one, each) for one in cases for each in one.summaries):
-            case.sources.append(
-                next(
-                    rollup_id(each.summary)
-                    for each in reversed(chosen)
-                    if derivation(summary, each.summary, "kept")
-                )
-            )
+        for case in cases:
+            for summary in (*self._wishes(case), *case.summaries) if case.summaries else ():
+                covering = (each for each in reversed(chosen) if derivation(summary, each.summary, "kept"))
+                case.sources.append(rollup_id(next(covering).summary))
 
     def _write_rows(self, cases: list[Case], demands: Sequence[Demand]) -> None:
         for name, table in self.catalog["tables"].items():
