@@ -191,7 +191,7 @@ def _decide(inquiry: _Inquiry, table: TextTable, proven: set[str]) -> Reading | 
         if inquiry.declared and inquiry.examples and not _is_settled(inquiry):
             texts = [example for example in inquiry.examples if kind_of(example) == "text"]
             misfit = inquiry.misfit or (texts or sorted(inquiry.examples, key=str.isdigit))[0]
-            raise fault(misfit, f"is not a {inquiry.declared}", "change `types`, or list it in `null`")
+            raise fault(misfit, f"does not fit {inquiry.declared}", "change `types`, or list it in `null`")
         return None
     if len(inquiry.readings) == 1 or value is None:
         return inquiry.readings[0]

@@ -12,7 +12,7 @@ from dashlake_core.ingest.options import LoadOptions, Notify
 from dashlake_core.ingest.readings import kind_of
 from dashlake_core.ingest.sniff import LINE_END, SNIFF_BYTES, Sniffed, sniff_text
 from dashlake_core.ingest.tables import create_table
-from dashlake_core.ingest.text_table import SPACES, csv_bytes, staged
+from dashlake_core.ingest.text_table import SPACES, staged_rows, staged_text
 from dashlake_core.ports import Engine
 
 _TAIL_BYTES = 64 * limits.KIB
@@ -42,12 +42,12 @@ async def load_delimited(
     if not (spans_lines and b"\r" in body) and not _misleads_engine(body, sniffed):
         lines = body.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         try:
-            async with staged(engine, lines, sniffed.width, sniffed.dialect) as relation:
+            async with staged_text(engine, lines, sniffed.width, sniffed.dialect) as relation:
                 return await create(relation)
         except EngineError as error:
             if "CSV" not in error.message:
                 raise
-    async with staged(engine, csv_bytes(_even_rows(body, sniffed, notify)), sniffed.width) as relation:
+    async with staged_rows(engine, _even_rows(body, sniffed, notify), sniffed.width) as relation:
         await create(relation)
 
 
@@ -146,9 +146,7 @@ def _even_rows(body: bytes, sniffed: Sniffed, notify: Notify) -> Iterator[list[s
 
     for record in sniffed.dialect.records(text):
         fields = record.fields
-        if record.end - record.start > limits.CSV_ROW_BYTES // 2 and (
-            len(csv_bytes([fields])) > limits.CSV_ROW_BYTES
-        ):
+        if len(text[record.start : record.end].encode()) > limits.CSV_ROW_BYTES:
             limit = limits.size_text(limits.CSV_ROW_BYTES)
             raise DashlakeError(f"{sniffed.name}, {where(record)}: the row is over the limit of {limit}")
         if len(fields) != width:

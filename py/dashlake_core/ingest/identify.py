@@ -31,7 +31,7 @@ _SAVE_AGAIN = "save it as CSV, XLSX or Parquet"
 _UNPACK = "unpack it, or pack it with gzip or zip"
 _SIGNATURES = (
     (rb"\xd0\xcf\x11\xe0", "an old Excel workbook (.xls), or one with a password", _SAVE_AGAIN),
-    (rb"PARE", "an encrypted Parquet file", "write it again without encryption"),
+    (rb"(?s)PARE.*[\x00-\x08]", "an encrypted Parquet file", "write it again without encryption"),
     (rb"%PDF-", "a PDF document", None),
     (rb"\x89PNG|\xff\xd8\xff|GIF8[79]a", "an image", None),
     (rb"SQLite format 3", "a SQLite database", _SAVE_AGAIN),
@@ -40,7 +40,7 @@ _SIGNATURES = (
     (rb"\x28\xb5\x2f\xfd", "compressed with zstd", _UNPACK),
     (rb"BZh\d1AY", "compressed with bzip2", _UNPACK),
     (rb"\xfd7zXZ|7z\xbc\xaf|Rar!\x1a", "an xz, 7z or RAR archive", _UNPACK),
-    (rb"(?s).{257}ustar[\0 ]", "a tar archive", _UNPACK),
+    (rb"(?s).{256}\0ustar", "a tar archive", _UNPACK),
 )
 _TEXTS = (
     (r"version https://git-lfs", "a Git LFS pointer, not the data", "run `git lfs pull`"),

@@ -8,7 +8,7 @@ from dashlake_core.ingest.layout import column_names
 from dashlake_core.ingest.options import LoadOptions, Notify
 from dashlake_core.ingest.readings import MISSING, kind_of
 from dashlake_core.ingest.tables import create_table
-from dashlake_core.ingest.text_table import SAMPLE_ROWS, TextColumn, TextTable, csv_bytes, staged
+from dashlake_core.ingest.text_table import SAMPLE_ROWS, TextColumn, TextTable, staged_rows
 from dashlake_core.ports import Engine
 from dashlake_core.protocol import Json
 
@@ -42,22 +42,28 @@ async def _load_columns(
     kinds = [set(map(type, values)) - {type(None)} for _, values in columns]
     # Some writers quote every value. Where the file has numbers of its own, its strings are meant as text.
     all_quoted = not keep_strings and not any(found & {int, float} for found in kinds)
-    described, texts = [], []
+    described, texts, numerals = [], [], []
     for column, (_, values), found in zip(names, columns, kinds, strict=True):
         encoding = AS_TEXT if column.lower() in map(str.lower, options.types) else encoding_of(values)
         if found == {str} and not (all_quoted and _are_numerals(values)):
             described.append(TextColumn(column, may_be="dates"))
         elif str in found and not found & {dict, list}:
+            numerals += [column] * (found == {str})
             described.append(TextColumn(column, decimal=None if found == {str} else "."))
         else:
             described.append(TextColumn(column, type=encoding.type, decoded=encoding.from_text, decimal="."))
         texts.append([None if value is None else encoding.spell(value) for value in values])
 
+    if numerals and not options.types:
+        notify(
+            f"all its numbers are in quotes, so {', '.join(numerals[:5])} may be numbers; `types` overrules"
+        )
+
     def place_of(column: int, value: str) -> str | None:
         return f"record {texts[column].index(value) + 1}" if value in texts[column] else None
 
     sample = list(zip(*(values[:SAMPLE_ROWS] for values in texts), strict=True))
-    async with staged(engine, csv_bytes(zip(*texts, strict=True)), len(names)) as relation:
+    async with staged_rows(engine, zip(*texts, strict=True), len(names)) as relation:
         text = TextTable(name, relation, described, sample, place_of=place_of)
         await create_table(engine, table, text, options, notify)
 

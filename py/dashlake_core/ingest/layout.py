@@ -116,7 +116,8 @@ def _first_table_row(rows: Sequence[Row], filled: list[int]) -> int:
         elif weight(index) + follows_gap > weight(best) and index != best:
             is_title = weight(best) <= weight(index) / 2 and (rows[best][0] != "" or weight(index) > 2)
             is_narrow = len(rows[best]) == 1 < len(row) == usual_width
-            if is_narrow or (_is_labels(row) and (is_title or _heads_values(row, below))):
+            is_header = _is_labels(row) and not _is_data(row, below)
+            if is_narrow or (is_header and (is_title or _heads_values(row, below))):
                 best = index
         precedes_gap = place < 10 and bool(below) and not any(rows[index + 1])
         if weight(index) >= 0.8 * fullest and not precedes_gap and not row[0].startswith("```"):

@@ -1,7 +1,7 @@
 """A file whose values are still text. Every format comes to this, so all of them get their types alike."""
 
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,7 +12,6 @@ from dashlake_core.ports import Engine
 
 SAMPLE_ROWS = 200
 SPACES = " \u00a0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))  # what `trim` takes
-_COMMAS = Dialect(",")
 
 
 @dataclass(frozen=True)
@@ -38,40 +37,50 @@ class TextTable:
     place_of: Callable[[int, str], str | None] = lambda column, value: None
 
 
-def csv_bytes(rows: Iterable[Iterable[str | None]]) -> bytes:
-    """Rows for `staged`. The first field keeps a row of one NULL from being an empty line."""
-    lines = (
-        "," + ",".join(["" if cell is None else '"' + cell.replace('"', '""') + '"' for cell in row]) + "\n"
-        for row in rows
-    )
-    return b"".join([line.encode(errors="replace") for line in lines])
+def staged_rows(
+    engine: Engine, rows: Iterable[Iterable[str | None]], width: int
+) -> AbstractAsyncContextManager[str]:
+    """SQL that reads these rows. A first, empty field keeps a row of one NULL from being an empty line."""
+    cells = (["" if cell is None else '"' + cell.replace('"', '""') + '"' for cell in row] for row in rows)
+    lines = [f",{','.join(row)}\n".encode(errors="replace") for row in cells]
+    longest = max(map(len, lines), default=0)
+    return _staged(engine, b"".join(lines), ["mark", *_names(width)], Dialect(","), longest)
+
+
+def staged_text(
+    engine: Engine, data: bytes, width: int, dialect: Dialect
+) -> AbstractAsyncContextManager[str]:
+    """SQL that reads these records, which have no header and end in LF."""
+    return _staged(engine, data, _names(width), dialect, min(limits.CSV_ROW_BYTES, len(data)))
+
+
+def _names(width: int) -> list[str]:
+    return [f"c{index}" for index in range(width)]
 
 
 @asynccontextmanager
-async def staged(
-    engine: Engine, data: bytes, width: int, dialect: Dialect | None = None
+async def _staged(
+    engine: Engine, data: bytes, names: list[str], dialect: Dialect, longest: int
 ) -> AsyncIterator[str]:
-    """SQL that reads records with no header and LF line ends. Without a dialect they are `csv_bytes`."""
-    names = ([] if dialect else ["mark"]) + [f"c{index}" for index in range(width)]
     if not data:
         yield f"(SELECT {', '.join(f'CAST(NULL AS VARCHAR) AS {name}' for name in names)} WHERE false)"
         return
-    marks = dialect or _COMMAS
     settings = {
-        "delim": marks.delimiter,
-        "quote": marks.quote,
-        "escape": marks.escape if marks.quote else "",
+        "delim": dialect.delimiter,
+        "quote": dialect.quote,
+        "escape": dialect.escape if dialect.quote else "",
         "new_line": "\\n",
         "compression": "none",
     }
-    # The engine's buffers must hold the longest line, so a small file asks for small ones.
-    longest = min(limits.CSV_ROW_BYTES, max(len(data) + 16, 4096))
+    # The engine's buffers must hold the longest line, and a small file needs only small ones.
+    line = longest + 1024
+    buffer = max(2 * line, min(len(data), 8 * limits.MIB))
     types = ", ".join(f"{name}: 'VARCHAR'" for name in names)
     path = await engine.put_file(data)
     try:
         yield (
             f"read_csv({text_literal(path)}, auto_detect = false, header = false, strict_mode = true, "
-            f"allow_quoted_nulls = false, max_line_size = {longest}, buffer_size = {2 * longest}, "
+            f"allow_quoted_nulls = false, max_line_size = {line}, buffer_size = {buffer}, "
             + "".join(f"{key} = {text_literal(value)}, " for key, value in settings.items())
             + f"columns = {{{types}}})"
         )
@@ -81,7 +90,7 @@ async def staged(
 
 def data_rows(relation: str, width: int, header: Sequence[str] | None) -> str:
     """Leave out empty rows, and the header where it comes again, as in files that were joined."""
-    cells = [f"c{index}" for index in range(width)]
+    cells = _names(width)
     # The first cell nearly always decides, and CASE then looks no further.
     condition = f"CASE WHEN trim(c0) <> '' THEN true ELSE trim(concat({', '.join(cells)})) <> '' END"
     named = [(cell, name) for cell, name in zip(cells, header or (), strict=False) if name][:8]

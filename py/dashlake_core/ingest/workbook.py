@@ -14,7 +14,7 @@ from dashlake_core.errors import DashlakeError
 from dashlake_core.ingest.layout import column_names, count_footer, find_layout, is_total
 from dashlake_core.ingest.options import LoadOptions, Notify
 from dashlake_core.ingest.tables import create_table
-from dashlake_core.ingest.text_table import SAMPLE_ROWS, TextColumn, TextTable, csv_bytes, data_rows, staged
+from dashlake_core.ingest.text_table import SAMPLE_ROWS, TextColumn, TextTable, data_rows, staged_rows
 from dashlake_core.language.suggest import did_you_mean
 from dashlake_core.ports import Engine
 
@@ -69,7 +69,7 @@ async def load_workbook(
         return next((f"row {number}" for number, row in numbered if even(row)[column].strip() == value), None)
 
     sample = [row for row in cells(body[:SAMPLE_ROWS]) if row != layout.header]
-    async with staged(engine, csv_bytes(even(row) for row in body if row), width) as relation:
+    async with staged_rows(engine, (even(row) for row in body if row), width) as relation:
         text = TextTable(name, data_rows(relation, width, layout.header), columns, sample, place_of=place_of)
         await create_table(engine, table, text, options, notify, total)
 

@@ -113,7 +113,7 @@ def test_declared_types(read, values, declared, expected):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("types = (x = 'INTEGER')", 'line 3: "1.5" in the column "x" is not a INTEGER'),
+        ("types = (x = 'INTEGER')", 'line 3: "1.5" in the column "x" does not fit INTEGER'),
         ("types = (kye = 'VARCHAR')", "has no such column"),
         ("types = (x = 'INT); DROP TABLE t; --')", "a list of SQL types"),
         ("encoding = 'zlib'", "an encoding such as"),

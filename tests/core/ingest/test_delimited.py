@@ -97,6 +97,8 @@ def test_other_scripts_need_their_encoding(read, word, codec):
         ("word\na\nb;c\nd\ne\n", ["word"], [["a"], ["b;c"], ["d"], ["e"]]),
         ("a,tags\n1,x;y;z\n2,p;q;r\n", ["a", "tags"], [[1, "x;y;z"], [2, "p;q;r"]]),
         ("a,b\n", ["a", "b"], []),
+        ("PARENT,n\nx,1\n", ["PARENT", "n"], [["x", 1]]),
+        ("name,year\r\r\nx,2019\r\r\ny,2020\r\r\n", ["name", "year"], [["x", 2019], ["y", 2020]]),
         ('a,b\r\n"x\ny",1\r\nz,2\r\n', ["a", "b"], [["x\ny", 1], ["z", 2]]),
         ("tag,n\n#a,1\n#b,\n", ["tag", "n"], [["#a", 1], ["#b", None]]),
         ("x,n\na,1\nb,2\n\nc,\n", ["x", "n"], [["a", 1], ["b", 2], ["c", None]]),

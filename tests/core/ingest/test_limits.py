@@ -74,7 +74,8 @@ def test_past_a_limit_the_refusal_is_quick_and_small(tmp_path):
 def test_a_row_past_its_limit_is_named(read, monkeypatch):
     monkeypatch.setattr(limits, "CSV_ROW_BYTES", 8192)
     with pytest.raises(DashlakeError, match="line 3: the row is over the limit of 8 KiB"):
-        read(f"a,b\n1,x\n2,{'y' * 9000}\n3,z\n")
+        read(f"a,b\n1,x\n2,{'y' * 20_000}\n3,z\n")
+    assert len(read(json.dumps([{"a": "y" * 20_000}]), "t.json").rows[0][0]) == 20_000
 
 
 def test_at_the_limits_a_file_loads(read):
