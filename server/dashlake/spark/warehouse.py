@@ -120,6 +120,12 @@ class Warehouse:
         """Each column has the Spark type that carries DuckDB's (`dialect/types.py`); an INTERVAL is text."""
         return storable(self._run(sql), self.columns(sql))
 
+    def kept(self, sql: str) -> DataFrame:
+        """Like `frame`. Spark keeps the rows until `close`, and later frames of the same SQL read those."""
+        frame = self.frame(sql).persist()
+        self._view(frame)
+        return frame
+
     def table(self, sql: str, limit: int | None = None) -> pa.Table:
         """The whole result, in one round trip, with DuckDB's names and types."""
         schema = self._binder.arrow_schema(self.columns(sql))

@@ -1,5 +1,5 @@
 """The values on which engines tend to disagree. Columns that are used together meet in every pair."""
-# ruff: noqa: E501, RUF001
+# ruff: noqa: RUF001
 
 import re
 

@@ -121,6 +121,12 @@ def test_nothing_is_computed_on_rows_that_a_fenced_filter_hides(engines):
     assert harmless < fence < other
 
 
+def test_tables_are_joined_in_an_order_that_needs_no_cross_product(engines):
+    sql = "SELECT a.id, b.id FROM stored a, stored b, stored c WHERE a.id = c.i AND b.id = c.j"
+    assert "ON TRUE" not in engines[0].translate(sql)
+    assert_same_table(engines[0].table(sql), engines[1].sql(sql).fetch_arrow_table(), ordered=False)
+
+
 def test_an_unusual_spelling_fails_instead_of_becoming_null(engines):
     with pytest.raises(SparkFailed, match="could not convert 1e3 to INTEGER on Spark"):
         engines[0].table("SELECT TRY_CAST(id || 'e3' AS INTEGER) FROM awkward WHERE id = 1")

@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import replace
 
 from dashlake.spark.dialect.expressions import expression
+from dashlake.spark.dialect.joins import inner_join
 from dashlake.spark.dialect.relation import Relation, Translation
 from dashlake.spark.dialect.terms import Term
 from dashlake.spark.dialect.types import Node
@@ -28,7 +29,7 @@ def fenced(rows: Relation) -> Relation:
     nothing past a condition that it takes to be nondeterministic.
     """
     sql = f"(SELECT * FROM {rows.sql} WHERE monotonically_increasing_id() >= 0)"
-    return replace(rows, sql=sql, behind_fence=rows)
+    return Relation(sql, rows.columns, rows.ordered, behind_fence=rows)
 
 
 def _filtered(rows: Relation, conditions: list[Node], translation: Translation) -> Relation:
@@ -36,6 +37,8 @@ def _filtered(rows: Relation, conditions: list[Node], translation: Translation) 
         _looked_up(each, rows.columns, translation) or expression(each, rows.columns).sql
         for each in conditions
     ]
+    if rows.members:
+        return inner_join([rows], tests)
     return Relation(
         f"(SELECT * FROM {rows.sql} WHERE {' AND '.join(tests) or 'TRUE'})", rows.columns, rows.ordered
     )

@@ -1,12 +1,15 @@
 """Joins, which is also what DuckDB makes of subqueries."""
 
+import re
+from collections.abc import Sequence
+
 from dashlake.spark.dialect.expressions import compare, expression
 from dashlake.spark.dialect.relation import Relation, Translation
 from dashlake.spark.dialect.terms import Term, fail, typed
 from dashlake.spark.dialect.types import BIGINT, BOOLEAN, Node
 from dashlake.spark.failures import Refused
 
-_BOTH_SIDES = {"INNER": "INNER", "LEFT": "LEFT", "RIGHT": "RIGHT", "FULL": "FULL", "OUTER": "FULL"}
+_BOTH_SIDES = {"LEFT": "LEFT", "RIGHT": "RIGHT", "FULL": "FULL", "OUTER": "FULL"}
 _LEFT_SIDE = {"SEMI": "LEFT SEMI", "ANTI": "LEFT ANTI"}
 _NULL_SAFE = ("COMPARE_NOT_DISTINCT_FROM", "COMPARE_DISTINCT_FROM")
 
@@ -23,12 +26,44 @@ def join(node: Node, left: Relation, right: Relation, translation: Translation) 
         return translation.extend(left, [_mark(conditions, right)])
     if kind == "SINGLE" and not others:
         return _single(node, left, right, translation)
-    on = " AND ".join([*(compare(*condition) for condition in conditions), *others]) or "TRUE"
+    tests = [*(compare(*condition) for condition in conditions), *others]
+    if kind == "INNER":
+        return inner_join([left, right], tests)
+    on = " AND ".join(tests) or "TRUE"
     if kind in _BOTH_SIDES:
         return Relation(f"({left.sql} {_BOTH_SIDES[kind]} JOIN {right.sql} ON {on})", both)
     if kind in _LEFT_SIDE:
         return Relation(f"({left.sql} {_LEFT_SIDE[kind]} JOIN {right.sql} ON {on})", left.columns)
     raise Refused(f"A {kind} join")
+
+
+def inner_join(sides: Sequence[Relation], tests: Sequence[str]) -> Relation:
+    """Join next whichever table a condition ties to those before it.
+
+    DuckDB's own ordering needs statistics, and Spark would keep `FROM a, b, c` as it is, with the cross
+    product of `a` and `b`, even where only `c` links them.
+    """
+    members = [member for side in sides for member in side.members or (side,)]
+    conditions = [*(test for side in sides for test in side.conditions), *tests]
+    owners = {column.sql: index for index, member in enumerate(members) for column in member.columns}
+    needs = {
+        test: {owners[name] for name in re.findall(r"\bc\d+\b", test) if name in owners}
+        for test in conditions
+    }
+    sql, joined = members[0].sql, {0}
+    while waiting := [index for index in range(len(members)) if index not in joined]:
+        tied = (
+            index
+            for index in waiting
+            for each in needs.values()
+            if each - joined == {index} and each & joined
+        )
+        joined.add(index := next(tied, waiting[0]))
+        ready = [test for test, each in needs.items() if each <= joined]
+        needs = {test: each for test, each in needs.items() if test not in ready}
+        sql = f"({sql} JOIN {members[index].sql} ON {' AND '.join(ready) or 'TRUE'})"
+    columns = tuple(column for side in sides for column in side.columns)
+    return Relation(sql, columns, members=tuple(members), conditions=tuple(conditions))
 
 
 def _conditions(node: Node, left: Relation, right: Relation) -> list[Condition]:

@@ -15,6 +15,9 @@ class Relation:
     sql: str
     columns: tuple[Term, ...]
     ordered: bool = False
+    # Where this is an inner join: what it joins and on which conditions, so that the order can change.
+    members: tuple["Relation", ...] = ()
+    conditions: tuple[str, ...] = ()
     behind_fence: "Relation | None" = None  # the same rows without the fence, where this is one
 
 
