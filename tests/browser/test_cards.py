@@ -377,6 +377,16 @@ def test_a_map_joins_padded_codes_selects_and_names_rows_with_no_shape(page):
     assert last(page, "select") == {"values": [2]}
 
 
+def test_facets_are_scaled_to_the_card_and_their_strokes_are_not(page):
+    encoding = "(x = day, y = hits, column = site)"
+    show(page, f"VISUALIZE {SITES} USING (mark = 'line', encoding = {encoding})")
+    box = page.locator("svg").bounding_box()
+    assert 560 < box["width"] <= 600 and 270 < box["height"] <= 300
+    assert [line.get_attribute("stroke-width") for line in page.locator(".role-mark path").all()] == [
+        "1.75"
+    ] * 2
+
+
 def test_many_marks_go_on_a_canvas_and_still_export(page):
     show(page, "VISUALIZE (SELECT range AS a, range % 97 AS b FROM range(3000)) USING SCATTER")
     assert page.locator("canvas").count() == 1

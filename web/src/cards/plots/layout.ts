@@ -80,7 +80,7 @@ export async function fitCompound(view: View, { vegaLite }: PlotSpec, size: Size
       ["height", "y_step"],
     ] as const) {
       if (written.includes(`"${side}":`)) continue;
-      const pattern = new RegExp(`(^|_|child)(${side}|${step})$`, "i");
+      const pattern = new RegExp(`^(?!dl_)(|.*_|.*child)(${side}|${step})$`, "i");
       const factor = (size[side] - 4) / drawn[side];
       // Margins do not scale, so a plot that is too large must shrink by more than its excess.
       const scale = factor < 1 ? factor ** 1.6 : factor;
