@@ -157,8 +157,9 @@ def test_no_chart_is_ready_with_the_answer_for_earlier_inputs(page, count):
     seen = page.evaluate(
         """async () => {
           const card = document.querySelector('[data-viz="total"]');
+          const body = card.querySelector('.dl-chart-body');
           const seen = new Set();
-          const look = () => card.dataset.state === 'ready' && seen.add(card.innerText);
+          const look = () => card.dataset.state === 'ready' && seen.add(body.innerText);
           const watcher = new MutationObserver(look);
           watcher.observe(card, {subtree: true, attributes: true, childList: true, characterData: true});
           for (const city of ['athens', 'Åre', "O'Brien", 'Zürich']) dashlake.setInput('city', city);
@@ -167,7 +168,7 @@ def test_no_chart_is_ready_with_the_answer_for_earlier_inputs(page, count):
           return [...seen];
         }"""
     )
-    assert [text.split()[-1] for text in seen] == [str(count(f"{LAST_30_DAYS} AND city = 'Zürich'"))]
+    assert [text.strip() for text in seen] == [str(count(f"{LAST_30_DAYS} AND city = 'Zürich'"))]
 
 
 def test_each_control_works_by_keyboard(controls, count):

@@ -4,7 +4,7 @@ import datetime
 import decimal
 from pathlib import Path
 
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from tests.support.answers import same_value
 from tests.support.fixtures.browser import TIMEOUT_MS
@@ -16,8 +16,12 @@ AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
 
 def call(page, member, *arguments, on="window.dashlake"):
     """A member of `window.dashlake`. Unlike `evaluate`, this gives up at the page's time limit."""
-    asked = f"async ([member, args]) => ({{value: await {on}[member](...args)}})"
-    return page.wait_for_function(asked, arg=[member, list(arguments)]).json_value().get("value")
+    settled = "then((value) => ({value}), (error) => ({error: error.message}))"
+    asked = f"([member, args]) => {on}[member](...args).{settled}"
+    outcome = page.wait_for_function(asked, arg=[member, list(arguments)]).json_value()
+    if "error" in outcome:
+        raise Error(outcome["error"])
+    return outcome.get("value")
 
 
 def drawn_rows(page, chart):

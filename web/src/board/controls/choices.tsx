@@ -45,7 +45,7 @@ export function Choices(field: Field) {
   const button = (
     <>
       <span>{summary}</span>
-      {chosen.length > 1 && <b>{chosen.length}</b>}
+      {chosen.length > 1 && <b data-count={chosen.length} />}
       <Icon name="chevron" />
     </>
   );
