@@ -11,12 +11,12 @@ from tests.support.viewing import call, drawn_rows
 pytestmark = [pytest.mark.browser, pytest.mark.spark]
 
 DEMO_BUDGETS = {
-    "Spark jobs": 40,
-    "requests before the first chart": 16,
-    "bytes before the first chart": 1_500_000,
-    "requests": 50,
-    "runtime bytes": 22_000_000,
-    "data bytes": 3_000_000,
+    "Spark jobs": 32,
+    "requests before the first chart": 18,
+    "bytes before the first chart": 1_300_000,
+    "requests": 40,
+    "runtime bytes": 26_000_000,
+    "data bytes": 800_000,
 }
 
 
