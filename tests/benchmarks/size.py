@@ -21,7 +21,7 @@ VISUALIZE flights USING TABLE;
 def run(repeats, scale):
     """A build gives the same bytes each time, so one is enough."""
     build_assets()
-    csv = flights_folder() / "flights.csv"
+    csv = flights_folder() / "data" / "flights.csv"
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         options = pyarrow.csv.ConvertOptions(strings_can_be_null=True)

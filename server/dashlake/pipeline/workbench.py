@@ -87,6 +87,7 @@ def open_workbench() -> Iterator[Workbench]:
     with closing(NativeEngine()) as engine:
         # One thread adds floats in one order, so that the same data gives the same files.
         engine.connection.execute(f"SET threads = 1; SET memory_limit = '{_MEMORY_LIMIT}'")
+        engine.connection.execute("SET enable_progress_bar = false")  # it would go to stdout
         try:
             yield Workbench(engine.connection)
         except (duckdb.Error, pa.ArrowException) as error:

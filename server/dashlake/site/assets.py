@@ -22,6 +22,6 @@ def load_assets() -> Assets:
         listing = json.loads((FOLDER / "assets.json").read_bytes())
     except FileNotFoundError:
         raise DashlakeError(
-            "this copy of dashlake has no web assets", hint="in a clone, run `make setup` to build them"
+            "This copy of dashlake has no web assets", hint="In a clone, run `make setup` to build them."
         ) from None
     return Assets(FOLDER, tuple(listing["root"]), listing["assets"], tuple(listing["files"]))

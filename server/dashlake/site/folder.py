@@ -119,7 +119,7 @@ class FolderStore:
             yield
         except OSError as error:
             place = self.location if path.startswith(STAGING) else os.path.join(self.location, path)
-            raise DashlakeError(f"cannot {verb} {place}: {error.strerror or error}") from error
+            raise DashlakeError(f"Cannot {verb} {place}: {error.strerror or error}") from error
 
 
 def _replace(source: Path, target: Path, *, durable: bool) -> None:

@@ -47,7 +47,7 @@ class _Version:
 def collect_garbage(site: str | Path, keep: int = 3) -> Collected:
     """Keep `keep` versions, the live one first and then the newest, and any that is under a day old."""
     if keep < 0:
-        raise DashlakeError("the number of versions to keep cannot be negative")
+        raise DashlakeError("The number of versions to keep cannot be negative")
     store = open_store(site)
     cutoff = time.time() - GRACE_SECONDS
     live = _live_manifest(store)
@@ -71,7 +71,7 @@ def collect_garbage(site: str | Path, keep: int = 3) -> Collected:
     ]
     old = {path: size for path, size, changed in unused if changed <= cutoff}
     if _live_manifest(store)["version"] != live["version"]:
-        raise DashlakeError(f"a build published {store.location} meanwhile", hint="run gc again")
+        raise DashlakeError(f"A build published {store.location} meanwhile", hint="Run gc again.")
     store.delete(list(old))
     names = dict.fromkeys([live["version"], *(version.manifest["version"] for version in kept)])
     return Collected(tuple(old), sum(old.values()), tuple(names), len(unused) - len(old))
@@ -93,6 +93,6 @@ def _versions(store: Store) -> list[_Version]:
                 versions.append(_Version(parse_manifest(content, f"{store.location}/{path}"), path, changed))
             except DashlakeError as error:
                 raise DashlakeError(
-                    error.message, hint="nothing was removed; delete that file first"
+                    error.message, hint="Nothing was removed; delete that file first."
                 ) from error
     return versions

@@ -25,7 +25,7 @@ def claim_site(store: Store) -> bytes | None:
     if others and MARKER not in names and not {"format_version", "datasets"} <= _fields(live).keys():
         raise DashlakeError(
             f"{store.location} is not empty and is not a dashlake site: it has {', '.join(others[:3])}",
-            hint="give --out a new or empty place",
+            hint="Give --out a new or empty place.",
         )
     return live
 
@@ -82,8 +82,8 @@ def _go_live(store: Store, manifest: Manifest, expected: bytes | None) -> None:
         if str(other.get("built_at", "")) > manifest["built_at"]:
             break
     raise DashlakeError(
-        f"another build published {store.location} while this one ran, and its version stays live",
-        hint="build again to replace it",
+        f"Another build published {store.location} while this one ran, and its version stays live",
+        hint="Build again to replace it.",
     )
 
 

@@ -22,7 +22,7 @@ def read_manifest(site: str | Path) -> tuple[Manifest, str]:
     base_url = _base_url(str(site))
     content = _fetch(base_url + MANIFEST)
     if content is None:
-        raise DashlakeError(f"{site} is not a built site: it has no {MANIFEST}", hint="run `dashlake build`")
+        raise DashlakeError(f"{site} is not a built site: it has no {MANIFEST}", hint="Run `dashlake build`.")
     where = f"{str(site).removesuffix(MANIFEST).rstrip('/')}/{MANIFEST}"
     return parse_manifest(content, where), base_url
 
@@ -31,11 +31,11 @@ def read_script(manifest: Manifest, base_url: str) -> str:
     url = base_url + manifest["script"]
     content = _fetch(url)
     if content is None:
-        raise DashlakeError(f"the site's script is missing: {url}", hint="build the site again")
+        raise DashlakeError(f"The site's script is missing: {url}", hint="Build the site again.")
     try:
         return content.decode()
     except UnicodeDecodeError:
-        raise DashlakeError(f"the site's script is damaged: {url}", hint="build the site again") from None
+        raise DashlakeError(f"The site's script is damaged: {url}", hint="Build the site again.") from None
 
 
 def _base_url(site: str) -> str:
@@ -43,7 +43,7 @@ def _base_url(site: str) -> str:
         site = Path(site).expanduser().resolve().as_uri()
     url = urlsplit(site)
     if url.scheme not in ("http", "https", "file"):
-        raise DashlakeError(f"cannot open {site}", hint="give the site's folder, or its http(s) address")
+        raise DashlakeError(f"Cannot open {site}", hint="Give the site's folder, or its http(s) address.")
     folder, _, last = url.path.rpartition("/")
     is_page = last in (MANIFEST, "index.html", "shell.html", "studio.html", "")
     return f"{url.scheme}://{url.netloc}{folder if is_page else url.path}/"
@@ -58,12 +58,12 @@ def _fetch(url: str) -> bytes | None:
     except urllib.error.HTTPError as error:
         if error.code == 404:
             return None
-        raise DashlakeError(f"cannot read {url}: the host answered {error.code} {error.reason}") from error
+        raise DashlakeError(f"Cannot read {url}: the host answered {error.code} {error.reason}") from error
     except (OSError, EOFError, ValueError, zlib.error, http.client.HTTPException) as error:
         reason = getattr(error, "reason", error)
         if isinstance(reason, FileNotFoundError | NotADirectoryError):
             return None
-        raise DashlakeError(f"cannot read {url}: {reason}") from error
+        raise DashlakeError(f"Cannot read {url}: {reason}") from error
     if len(content) > MANIFEST_BYTES:
         raise DashlakeError(
             f"{url} is over {size_text(MANIFEST_BYTES)}, so it is not part of a dashlake site"

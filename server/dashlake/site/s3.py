@@ -34,7 +34,7 @@ class S3Store:
         self._bucket, _, prefix = self.location.partition("://")[2].partition("/")
         self._prefix = prefix and f"{prefix}/"
         if not self._bucket:
-            raise DashlakeError(f"{url} names no bucket", hint="write s3://bucket/prefix")
+            raise DashlakeError(f"{url} names no bucket", hint="Write s3://bucket/prefix.")
         with self._faults("reach", ""):
             self._client = boto3.Session().client("s3", config=_CONFIG)
 
@@ -112,7 +112,7 @@ class S3Store:
             with self._faults("remove", paths[start]):
                 answer = self._client.delete_objects(Bucket=self._bucket, Delete={"Objects": keys})
             for error in answer.get("Errors", []):
-                raise DashlakeError(f"cannot remove s3://{self._bucket}/{error['Key']}: {error['Code']}")
+                raise DashlakeError(f"Cannot remove s3://{self._bucket}/{error['Key']}: {error['Code']}")
 
     def delete_folder(self, folder: str) -> None:
         self.delete([path for path, _, _ in self.files(folder)])
@@ -162,11 +162,11 @@ class S3Store:
             yield
         except NoCredentialsError as error:
             raise DashlakeError(
-                f"cannot {verb} {self.location}: no AWS credentials were found",
-                hint="set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY",
+                f"Cannot {verb} {self.location}: no AWS credentials were found",
+                hint="Set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.",
             ) from error
         except (BotoCoreError, ClientError, Boto3Error, OSError, ValueError) as error:
-            raise DashlakeError(f"cannot {verb} {self.location}/{path}: {error}") from error
+            raise DashlakeError(f"Cannot {verb} {self.location}/{path}: {error}") from error
 
 
 def _headers(path: str) -> dict[str, str]:

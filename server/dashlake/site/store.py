@@ -59,5 +59,5 @@ def open_store(location: str | Path) -> Store:
     if scheme.lower() == "file":
         return FolderStore.from_url(str(location))
     raise DashlakeError(
-        f"cannot write to {location}", hint="a site is kept in a folder or at s3://bucket/prefix"
+        f"Cannot write to {location}", hint="A site is kept in a folder or at s3://bucket/prefix."
     )

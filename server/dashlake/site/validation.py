@@ -25,7 +25,7 @@ def parse_manifest(content: bytes, where: str) -> Manifest:
     if version > FORMAT_VERSION:
         raise DashlakeError(
             f"{where} has format {version}, which is newer than this dashlake reads ({FORMAT_VERSION})",
-            hint="upgrade dashlake, or build the site again with this release",
+            hint="Upgrade dashlake, or build the site again with this release.",
         )
     fault = next(_type_faults(value, Manifest, ""), None) or next(_reference_faults(value), None)
     if fault:
@@ -45,7 +45,7 @@ def paths_of(manifest: Manifest) -> list[str]:
 
 
 def _damaged(where: str, fault: str) -> DashlakeError:
-    return DashlakeError(f"{where} is damaged: {fault}", hint="build the site again")
+    return DashlakeError(f"{where} is damaged: {fault}", hint="Build the site again.")
 
 
 @cache
