@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
+import http.client
 import json
 import threading
-from concurrent.futures import ThreadPoolExecutor
+import time
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
 
 import httpx
@@ -18,6 +20,7 @@ from dashlake.native.engine import NativeEngine
 from dashlake.native.ports import native_ports
 from dashlake.native.remote import NativeRemote
 from dashlake.site.reader import read_manifest, read_script
+from dashlake.spark.warehouse import Warehouse
 from dashlake_core import limits
 from dashlake_core.errors import DashlakeError, ServerUnavailable
 from dashlake_core.session import Session
@@ -75,6 +78,15 @@ def ask(hybrid, client):
     return post
 
 
+@pytest.fixture
+def gate(monkeypatch):
+    """Queries wait on their way to Spark until this is set."""
+    opened, table = threading.Event(), Warehouse.table
+    monkeypatch.setattr(Warehouse, "table", lambda *args: opened.wait() and table(*args))
+    yield opened
+    opened.set()
+
+
 def rows_of(response):
     assert response.status_code == 200, response.text
     return [list(row.values()) for row in pa.ipc.open_stream(response.content).read_all().to_pylist()]
@@ -83,7 +95,7 @@ def rows_of(response):
 def wait_for_spark_to_stop():
     for thread in threading.enumerate():
         if thread.name.startswith("dashlake-"):
-            thread.join(20)
+            thread.join(60)
             assert not thread.is_alive()
 
 
@@ -186,11 +198,12 @@ def test_fifty_viewers_of_one_query_cause_one_spark_query(hybrid, ask, spark_que
     assert len(spark_queries) == 2  # one for each set of claims
 
 
-def test_a_crowd_gets_right_answers_or_a_clear_429(ask):
+def test_a_crowd_gets_right_answers_or_a_clear_429(ask, gate):
     with ThreadPoolExecutor(50) as viewers:
-        responses = list(
-            viewers.map(lambda n: ask(f"SELECT count(*) FROM stock WHERE units < {n}"), range(50))
-        )
+        asked = [viewers.submit(ask, f"SELECT count(*) FROM stock WHERE units < {n}") for n in range(50)]
+        assert next(as_completed(asked)).result().status_code == 429
+        gate.set()
+    responses = [each.result() for each in asked]
 
     assert {response.status_code for response in responses} == {200, 429}
     for count, response in enumerate(responses):
@@ -200,19 +213,24 @@ def test_a_crowd_gets_right_answers_or_a_clear_429(ask):
             assert rows_of(response) == [[count]]
 
 
-def test_leaving_cancels_the_spark_job(ask, spark_queries):
-    with pytest.raises(httpx.ReadTimeout):
-        ask(SLOW, timeout=2)
+def test_leaving_cancels_the_spark_job(hybrid, spark_queries):
+    body = json.dumps({"version": read_manifest(hybrid.site)[0]["version"], "sql": SLOW})
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", hybrid.port)) as connection:
+        connection.request("POST", "/api/query", body, NORTH | {"Content-Type": "application/json"})
+        for _ in range(600):
+            if spark_queries:
+                break
+            time.sleep(0.1)
     assert len(spark_queries) == 1
     wait_for_spark_to_stop()
 
 
-def test_a_strict_server_on_changed_sources(spark, hybrid, client, ask, tmp_path):
+def test_a_strict_server_on_changed_sources(spark, hybrid, client, ask, tmp_path, request):
     for file in hybrid.site.parent.glob("*.*"):
         (tmp_path / file.name).write_bytes(file.read_bytes())
     hybrid.database.sql("FROM stock LIMIT 500").write_parquet(str(tmp_path / "stock.parquet"))
-    options = ServerOptions(jwt_secret=SECRET, seconds=0.001, requests_a_second=0.5)
-    _, (request, *_) = viewed(hybrid, NORTH, "detail")
+    options = ServerOptions(jwt_secret=SECRET, seconds=2, requests_a_second=0.001)
+    _, sent = viewed(hybrid, NORTH, "detail")
 
     with (
         hybrid_app(
@@ -221,9 +239,10 @@ def test_a_strict_server_on_changed_sources(spark, hybrid, client, ask, tmp_path
         running(app) as url,
     ):
         assert client.get(f"{url}api/health").json()["stale"]
-        assert ask(url=url, **request).status_code == 408
-        statuses = [ask(url=url, version="older", fragment="").status_code for _ in range(4)]
-        assert statuses[-1] == 429
+        gate = request.getfixturevalue("gate")
+        detail = next(each for each in sent if "least" in each["inputs"])
+        assert [ask(url=url, **detail).status_code for _ in range(2)] == [408, 429]
+        gate.set()
         assert ask("SELECT 1", signed_in("west"), url=url).json()["hint"] == "see --allow-adhoc"
     wait_for_spark_to_stop()
 

@@ -8,6 +8,7 @@ import dashlake
 from dashlake.sessions import catalog_of, open_session, start_spark
 from dashlake.targets import find_target
 from tests.support.answers import assert_same_table
+from tests.support.fixtures.sites import write_project
 from tests.support.tpch import AGGREGATE_QUERIES, TPCH_QUERIES, tpch_database, tpch_script
 
 pytestmark = [pytest.mark.spark, pytest.mark.parametrize("name", [*TPCH_QUERIES, *AGGREGATE_QUERIES])]
@@ -21,9 +22,9 @@ def expected():
 
 
 @pytest.fixture(scope="module")
-def on_spark(spark, build_site):
+def on_spark(spark, tmp_path_factory):
     """As `dashlake.query` on the script, but with its sources opened only once."""
-    target = find_target(build_site(tpch_script()).parent / "board.dashql", None, on_spark=True)
+    target = find_target(write_project(tmp_path_factory.mktemp("tpch"), tpch_script()), None, on_spark=True)
     with start_spark(target, {"spark": spark}) as warehouse:
         catalog = catalog_of(target, warehouse)
 
