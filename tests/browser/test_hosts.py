@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from contextlib import suppress
 
 import pytest
 
@@ -90,8 +91,16 @@ def test_files_on_another_origin(site, serve, open_page, tmp_path):
     assert "page.parquet is an HTML page" in count("page.parquet")
 
     other.bends.cors = "exposed"
-    other.on_request = lambda request: len(other.requests("changing")) == 3 and put("changing.parquet", 2)
+    put("next.parquet", 2)
+
+    def change_after_the_footer(request):
+        if len(other.requests("changing")) > 2:
+            with suppress(FileNotFoundError):
+                (tmp_path / "next.parquet").replace(tmp_path / "changing.parquet")
+
+    other.on_request = change_after_the_footer
     answer = count("changing.parquet")
+    assert not (tmp_path / "next.parquet").exists()
     assert answer == second or "changed" in answer
 
     other.bends.cors = None

@@ -18,11 +18,14 @@ window.moves = {
     );
     const changed = (name) =>
       new Promise((resolve) => {
-        new MutationObserver((_, observer) => resolve(observer.disconnect())).observe(window.board.marks(name), {
-          subtree: true,
-          childList: true,
-          attributeFilter: ["d"],
-        });
+        new MutationObserver((_, observer) => resolve(observer.disconnect())).observe(
+          window.board.marks(name),
+          {
+            subtree: true,
+            childList: true,
+            attributeFilter: ["d"],
+          },
+        );
       });
     this.done = moved.then(async (start) => {
       await Promise.all(this.others.map(changed));
