@@ -43,6 +43,10 @@ class Slices:
         self._entries: dict[Hashable, Slice] = {}
         self._filling = Shared()
 
+    @property
+    def has_summaries(self) -> bool:
+        return any(each.summary for each in self._entries.values())
+
     def get(self, key: Hashable) -> Slice | None:
         return self._entries.get(key)
 

@@ -16,8 +16,8 @@ from dashlake_core.planner.outcome import Declined, Rewritten
 
 
 def cull_joins(tree: exp.Expr, datasets: Mapping[str, Dataset]) -> Rewritten | Declined:
-    if not tree.find(exp.Join):
-        return Declined("it has no join")
+    if not datasets or not any(map(trees.is_left, tree.find_all(exp.Join))):
+        return Declined("it has no left join of published tables")
     result, culled = tree.copy(), []
     for select in trees.selects(result):
         for join in reversed(trees.joins_of(select)):

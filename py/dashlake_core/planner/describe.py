@@ -37,7 +37,7 @@ async def describe(tree: exp.Expr, relations: Mapping[str, Relation], engine: En
         if "typed" in item.meta:
             same = item.meta["typed"] == trees.key(item) and not item.find(exp.Table)
             item.replace(verbatim(item.meta["text"]) if same else trees.named(item.copy(), item.meta["text"]))
-    return await engine.describe(over_empty_tables(tree, relations))
+    return await engine.describe(over_empty_tables(tree, relations, copy=False))
 
 
 async def check_write(
@@ -55,7 +55,11 @@ async def check_write(
 
 
 def over_empty_tables(
-    tree: exp.Expr, relations: Mapping[str, Relation], literals: Mapping[str, str] | None = None
+    tree: exp.Expr,
+    relations: Mapping[str, Relation],
+    literals: Mapping[str, str] | None = None,
+    *,
+    copy: bool = True,
 ) -> str:
     def stand_in(node: exp.Expr) -> exp.Expr | None:
         name = call_name(node)
@@ -83,7 +87,7 @@ def over_empty_tables(
             )
         return None
 
-    return to_sql(trees.substitute(tree, stand_in), copy=False)
+    return to_sql(trees.substitute(tree, stand_in, copy=copy), copy=False)
 
 
 def _any_value(slot: exp.Placeholder) -> str:

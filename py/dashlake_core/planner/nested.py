@@ -9,13 +9,17 @@ The inner one means a window over the group's keys. Written as a join, both halv
 
 from sqlglot import exp
 
-from dashlake_core.aggregates.calls import aggregates_in, group_keys, has_grouping_sets
-from dashlake_core.language.sql import column
+from dashlake_core.aggregates.calls import AGGREGATES, aggregates_in, group_keys, has_grouping_sets
+from dashlake_core.language.sql import call_name, column
 from dashlake_core.planner import trees
 from dashlake_core.planner.outcome import Unsupported
 
 
 def has_nested_aggregates(tree: exp.Expr) -> bool:
+    calls = [each for each in tree.find_all(exp.Anonymous) if call_name(each) in AGGREGATES]
+    inner = (each for outer in calls for each in trees.own(outer) if each is not outer)
+    if not any(call_name(each) in AGGREGATES or isinstance(each, exp.Window) for each in inner):
+        return False  # as for nearly every statement, and found in one walk
     return any(_inside_aggregates(select) for select in trees.selects(tree))
 
 

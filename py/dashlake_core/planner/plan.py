@@ -74,7 +74,9 @@ def plan(tree: exp.Expr, context: Context, opaque: str | None = None) -> Plan:
     from_rollups = notes[0]["applied"] and all(
         datasets[name]["kind"] == "rollup" for name in used & datasets.keys()
     )
-    return Plan(Template.of(keep_nulls(tree)), reads, tuple(notes), "rollup" if from_rollups else "rows")
+    return Plan(
+        Template.of(keep_nulls(tree), copy=False), reads, tuple(notes), "rollup" if from_rollups else "rows"
+    )
 
 
 def _pushdown_note(reads: tuple[Read, ...], settings: Settings, opaque: str | None) -> Rewrite:

@@ -15,6 +15,8 @@ def read_published_rows(
     tree: exp.Expr, catalog: Catalog, datasets: dict[str, Dataset], qualified: bool, miss: str
 ) -> exp.Expr:
     """Raises `NotPublished`, with `miss` as the reason why no rollup served."""
+    if not any(each.name in catalog["tables"] for each in trees.named_tables(tree)):
+        return tree
     result = tree.copy()
     for table in trees.named_tables(result):
         known = catalog["tables"].get(table.name) if table.meta.get("relation") else None

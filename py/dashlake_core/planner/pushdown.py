@@ -87,7 +87,9 @@ def push_down(
             moved = _take_conditions(table, foreign) if filtering else []
             if moved:
                 test = trees.all_of(map(trees.unqualified, moved))
-                read = replace(read, predicate=Template.of(test), test=Template.of(keep_nulls(test)))
+                read = replace(
+                    read, predicate=Template.of(test), test=Template.of(keep_nulls(test.copy()), copy=False)
+                )
             names = lazy[table.name] if qualified else table.meta.get("columns", lazy[table.name])
             read = replace(read, columns=tuple(columns_read(table, names, qualified)))
             read = _reduce(read, table) if qualified else read

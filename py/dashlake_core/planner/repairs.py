@@ -10,7 +10,7 @@ def keep_nulls(tree: exp.Expr) -> exp.Expr:
     """date_trunc('month', x) -> CASE WHEN x IS NOT NULL THEN date_trunc('month', x) END
 
     DuckDB 1.4.3 derives that date_trunc is never NULL. Its NULLs then become -infinity in a GROUP BY, and
-    pass filters that they should not.
+    pass filters that they should not. The tree is changed in place.
     """
 
     def guard(node: exp.Expr) -> exp.Expr | None:
@@ -20,6 +20,8 @@ def keep_nulls(tree: exp.Expr) -> exp.Expr:
             return None
         part, moment = node.expressions
         guarded = "CASE WHEN $x IS NOT NULL THEN date_trunc($part, $x) END"
-        return trees.formula(guarded, part=part, x=keep_nulls(moment)) if trees.columns(moment) else None
+        return (
+            trees.formula(guarded, part=part, x=keep_nulls(moment.copy())) if trees.columns(moment) else None
+        )
 
-    return trees.substitute(tree, guard)
+    return trees.substitute(tree, guard, copy=False)

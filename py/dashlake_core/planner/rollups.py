@@ -19,6 +19,8 @@ from dashlake_core.planner.outcome import Declined, Rewritten, Unsupported
 def route_to_rollups(
     tree: exp.Expr, catalog: Catalog, datasets: Mapping[str, Dataset]
 ) -> Rewritten | Declined:
+    if not any(each.name in catalog["tables"] for each in trees.named_tables(tree)):
+        return Declined("it reads no Spark table")
     routed, used, misses = tree.copy(), [], []
     rollups = sorted(catalog["rollups"], key=lambda each: datasets[each["dataset"]]["rows"])
     for select in trees.selects(routed):

@@ -26,6 +26,9 @@ def slot(name: str, type_name: str | None = None) -> exp.Placeholder:
 def specialize(tree: exp.Expr, shapes: Mapping[str, Shape], *, fold: bool = True) -> exp.Expr:
     """Without `fold`, tests for unset inputs stay, so the tree reads all that any shape can."""
 
+    if not trees.has_slot(tree):
+        return tree
+
     def lower(node: exp.Expr) -> exp.Expr | None:
         name = call_name(node)
         if name == CLAUSE:

@@ -16,11 +16,11 @@ class Template:
     parts: tuple[str, ...]  # text and slot names, in turns
 
     @staticmethod
-    def of(tree: exp.Expr) -> "Template":
+    def of(tree: exp.Expr, *, copy: bool = True) -> "Template":
         def mark(node: exp.Expr) -> exp.Expr | None:
             return verbatim(f"{_MARK}{node.name}{_MARK}") if isinstance(node, exp.Placeholder) else None
 
-        return Template(tuple(to_sql(trees.substitute(tree, mark), copy=False).split(_MARK)))
+        return Template(tuple(to_sql(trees.substitute(tree, mark, copy=copy), copy=False).split(_MARK)))
 
     @property
     def slots(self) -> tuple[str, ...]:

@@ -204,14 +204,16 @@ def position(node: exp.Expr) -> int | None:
     return int(node.this) - 1 if isinstance(node, exp.Literal) and node.is_int else None
 
 
-def substitute(node: exp.Expr, replacement: Callable[[exp.Expr], exp.Expr | None]) -> exp.Expr:
-    """A copy in which each outermost node that has a replacement is replaced."""
+def substitute(
+    node: exp.Expr, replacement: Callable[[exp.Expr], exp.Expr | None], *, copy: bool = True
+) -> exp.Expr:
+    """Replaces each outermost node that has a replacement. Copying is much of a plan's cost."""
 
     def visit(each: exp.Expr) -> exp.Expr:
         found = replacement(each)
         return each if found is None else found
 
-    return node.transform(visit)
+    return node.transform(visit, copy=copy)
 
 
 def replace_within(root: exp.Expr, node: exp.Expr, replacement: exp.Expr) -> exp.Expr:

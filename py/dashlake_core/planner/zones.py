@@ -66,7 +66,20 @@ _COMPARISONS = (
 
 def lower_zones(tree: exp.Expr, tables: Mapping[str, list[Column]], name: str, zone: Zone | None) -> exp.Expr:
     """Changes one statement's own SQL in place. `tables` has what it reads, by the names that it uses."""
-    return _Zones(tables, name, zone).lower(tree)
+    zones = _Zones(tables, name, zone)
+    in_tables = any(each["type"] == ZONED for columns in tables.values() for each in columns)
+    makers = tree.find_all(exp.Cast, exp.Anonymous, exp.Placeholder, exp.AtTimeZone)
+    return zones.lower(tree) if in_tables or any(map(_makes_zoned, makers)) else tree
+
+
+def _makes_zoned(node: exp.Expr) -> bool:
+    if isinstance(node, exp.Cast):
+        return node.to.is_type("timestamptz")
+    return (
+        isinstance(node, exp.AtTimeZone)
+        or call_name(node) == "to_timestamp"
+        or node.meta.get("type") == ZONED
+    )
 
 
 class _Zones:

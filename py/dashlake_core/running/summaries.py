@@ -36,16 +36,15 @@ class Summaries:
 
     async def worth_using(self, question: Question, prepared: Prepared, local: Plan) -> Split | None:
         """The statement cut into summaries, where that beats running it as one query."""
-        settings, coarse = self.reads.settings, prepared.coarse
         if len(local.reads) == 1 and _needs_no_scan(local.reads[0]):
             return None
-        if coarse.pieces and all(
-            kept_slice(piece, question, self.reads.slices, settings) for piece in coarse.pieces
-        ):
-            return coarse if self._plannable(coarse, prepared) else None
-        shares = not question.ad_hoc and (settings.enabled("derive") or settings.enabled("fusion"))
-        if shares and coarse.pieces and self._plannable(coarse, prepared):
-            return coarse
+        settings, slices = self.reads.settings, self.reads.slices
+        # A chart is asked again and again, so its summary is worth keeping. Any query may use a kept one.
+        keeps = not question.ad_hoc and settings.enabled("derive")
+        pieces = prepared.coarse.pieces if keeps or slices.has_summaries else ()
+        usable = keeps or all(kept_slice(piece, question, slices, settings) for piece in pieces)
+        if pieces and usable and self._plannable(prepared.coarse, prepared):
+            return prepared.coarse
         if any(map(partial(self._streams, question), await self.reads.estimates(local, question))):
             return (
                 prepared.streamed

@@ -14,7 +14,15 @@ from dashlake.pipeline.advisor.policy import policy_of
 from dashlake.pipeline.advisor.pyramids import may_have_pyramid, pyramid_extracts
 from dashlake.pipeline.advisor.rollups import catalog_entry, rollup_extract, rollup_id
 from dashlake.pipeline.advisor.rows import named_columns, rows_extract, uses_of
-from dashlake.pipeline.advisor.selection import Candidate, accelerators, derivation, family, share, union
+from dashlake.pipeline.advisor.selection import (
+    Candidate,
+    accelerators,
+    derivation,
+    family,
+    is_finer,
+    share,
+    union,
+)
 from dashlake.pipeline.advisor.sizes import Sizes
 from dashlake.pipeline.extract import Extract
 from dashlake_core.aggregates.summary import Summary
@@ -211,7 +219,17 @@ class Advisor:
     async def _choose_rollups(self, cases: list[Case]) -> list[Candidate]:
         wanted = [each for case in cases for each in case.summaries]
         wishes = [each for case in cases if case.summaries for each in self._wishes(case)]
-        self.sizes.measure([*map(union, _families(wanted)), *(union([each]) for each in (*wanted, *wishes))])
+        joints = [(union(members), members) for members in _families(wanted)]
+        likely = [
+            joint
+            for joint, members in joints
+            if not self._has_rows(joint.tables)
+            and not self.private
+            and any(is_finer(each, joint) for each in members)
+        ]
+        self.sizes.measure(
+            [*(joint for joint, _ in joints), *(union([each]) for each in (*wanted, *wishes))], likely
+        )
         for case in cases:  # beside published rows, a rollup has to earn its bytes
             for summary in list(case.summaries):
                 is_large = self.sizes.rows(union([summary])) > max(

@@ -29,7 +29,7 @@ class Needs:
 def needs_of(bound: Bound, refusal: Refusal, active: Collection[Parameter] | None = None) -> Needs:
     """With `active`, only for the case that just those parameters are set."""
     shapes = {each.name: widest_shape(each) for each in (bound.parameters if active is None else active)}
-    tree = specialize(bound.tree, shapes, fold=active is not None)
+    tree = specialize(bound.tree, shapes, fold=active is not None).copy()
     spark = {name for name, each in bound.relations.items() if each.kind == "spark"}
     needs, found, reasons = Needs(), [], dict[str, str]()
     for select in [] if bound.opaque else trees.selects(tree):
