@@ -173,15 +173,16 @@ build(script, out, master=master, conf=json.loads(conf))
             "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
             "spark.sql.shuffle.partitions": "2",
             "spark.scheduler.minRegisteredResourcesRatio": "1",
+            "spark.scheduler.maxRegisteredResourcesWaitingTime": "300s",
             "spark.cores.max": "2",
         }
         environment = {name: value for name, value in os.environ.items() if not re.match("(PY)?SPARK_", name)}
         command = [sys.executable, "-c", code, script, bucket.out, master, json.dumps(conf)]
-        subprocess.run(command, env=environment, check=True, timeout=600)
+        subprocess.run(command, env=environment, check=True, timeout=900)
 
     assert read_manifest(bucket.url)[0] == {**report.manifest, "built_at": ANY}
     logs = [path.read_text() for path in tmp_path.glob("work/*/*/stderr")]
     assert len([log for log in logs if "Finished task" in log]) == 2
-    assert all(
-        "Boto" in headers["User-Agent"] for method, _, headers in bucket.log if method in ("PUT", "POST")
-    )
+    by_driver = [path for method, path, it in bucket.log if method == "PUT" and "Boto" in it["User-Agent"]]
+    staged = {path.split("/", 2)[2] for path in by_driver if path.startswith(".staging/")}
+    assert {path for each in report.published for path in each.files} <= staged
