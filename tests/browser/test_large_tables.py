@@ -1,5 +1,8 @@
 """Tables that are far larger than what a query reads, or than the memory that it may use."""
 
+import itertools
+import threading
+
 import duckdb
 import pytest
 
@@ -62,14 +65,15 @@ def test_past_the_budget_a_group_by_streams_with_progress_and_can_be_cancelled(p
     chart = page.locator('[data-viz="totals"]')
     before = call(page, "stats")["memoryBytes"]
     host.clear()
-    host.on_request = lambda _: len(host.log) == 12 and host.hold("data/")
+    # The host answers enough for the first batches, and keeps the rest waiting.
+    served, cancelled = itertools.count(), threading.Event()
+    host.on_request = lambda _: next(served) < 12 or cancelled.wait(120)
     call(page, "setInput", "below", 10_000_000)
     chart.get_by_text("%").wait_for()
     wait_until(page, lambda: len(host.log) > 12)
     chart.get_by_role("button", name="Cancel").click()
     call(page, "idle")
-    host.on_request = None
-    host.release()
+    cancelled.set()
     assert host.bytes("data/") < events.stat().st_size / 4
 
     call(page, "setInput", "below", 6_000_000)

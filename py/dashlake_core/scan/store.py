@@ -106,9 +106,10 @@ class Store:
         self._usable = []
 
     async def tidy(self) -> None:
-        dropping = self._sweep()
-        if dropping:
-            await asyncio.wait([dropping])
+        """Returns once all that is no longer needed has left the engine."""
+        self._sweep()
+        while unfinished := [task for task in self._dropping if not task.done()]:
+            await asyncio.wait(unfinished)
 
     def _having(self, table: Table, columns: Sequence[str]) -> list[Segment]:
         return [s for s in self._usable if s.table is table and s.columns.issuperset(columns)]
@@ -180,7 +181,7 @@ class Store:
             self._usable.remove(segment)
             self._withdrawn.append(segment)
 
-    def _sweep(self) -> "asyncio.Task[None] | None":
+    def _sweep(self) -> None:
         """Drop what no one reads or keeps, then the least recently used until the rest fits."""
         for segment in [s for s in self._usable if not s.pins and not _worth_keeping(s)]:
             self._withdraw(segment)
@@ -192,12 +193,11 @@ class Store:
                 self._withdraw(segment)
         unused = [segment for segment in self._withdrawn if not segment.pins]
         if not unused:
-            return None
+            return
         self._withdrawn = [segment for segment in self._withdrawn if segment.pins]
         task = asyncio.ensure_future(self._drop(unused))
         self._dropping.add(task)
         task.add_done_callback(self._dropping.discard)
-        return task
 
     async def _drop(self, segments: Sequence[Segment]) -> None:
         stopping = [segment.loading for segment in segments if segment.loading]
