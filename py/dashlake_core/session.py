@@ -268,8 +268,9 @@ class Session:
         self._undo_stale_tasks()
 
     def _undo_stale_tasks(self) -> None:
-        if self._calls:
-            return  # a query may be reading them; the last call to end comes back here
+        # While a query may be reading them they stay; the last call to end comes back here.
+        if self._calls or not self._database.tasks:
+            return
         roots = (*self._program.nodes, *self._live.side_nodes(), *self._files.values())
         nodes = {
             each

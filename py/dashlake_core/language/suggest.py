@@ -1,8 +1,10 @@
 """Hints for misspelt names."""
 
+import functools
 from collections.abc import Iterable
 
 
+@functools.lru_cache(maxsize=4096)
 def fold(key: str) -> str:
     """What is left of a key once case and underscores are ignored."""
     return key.replace("_", "").lower()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Awaitable, Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
+from weakref import WeakKeyDictionary
 
 from sqlglot import exp
 
@@ -109,9 +110,13 @@ class Binder:
         self.engine = engine
         self._expanded: Recent[Hashable, Expanded] = Recent(512)
         self._clauses: Recent[Hashable, Clause] = Recent(256)
+        # Statements that read no file bind alike whatever the inputs, so a brush move need not ask.
+        self._settled: WeakKeyDictionary[Node, Bound] = WeakKeyDictionary()
         self._bound: Recent[Hashable, Bound] = Recent(512)
 
     async def bind(self, node: Node, program: Program, files: FileColumns) -> Bound:
+        if node in self._settled:
+            return self._settled[node]
         writers = [chart for name in sorted(node.inputs) for chart in program.selectors(name)]
         usable = [(chart, key) for chart in writers if (key := await self._key_if_usable(chart, files))]
         own = node.name.lower() if isinstance(node.statement, syntax.Visualize) and writers else None
@@ -125,6 +130,8 @@ class Binder:
                 bound = self._bound.put(
                     key, _normalize(identity, key, expanded, clauses, own, program, node.name == AD_HOC)
                 )
+        if not any(each.is_file for reader in (node, *writers) for each in reader.closure()):
+            self._settled[node] = bound
         return bound
 
     async def expanded(self, node: Node, program: Program, files: FileColumns) -> Expanded:

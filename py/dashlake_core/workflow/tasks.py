@@ -23,6 +23,9 @@ class Tasks:
         self._scanner = scanner
         self._tasks: dict[Hashable, tuple[str, asyncio.Future[Table]]] = {}
 
+    def __len__(self) -> int:
+        return len(self._tasks)
+
     async def table(self, key: Hashable, make: Callable[[str], Awaitable[Table]]) -> Table:
         """Starts the task unless it has run. It outlives a cancelled caller: the next may want it."""
         while True:
