@@ -27,9 +27,7 @@ def host(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def shared_page(host, open_module_page):
-    page = open_module_page(host.url, timezone_id="America/Los_Angeles")
-    page.set_default_timeout(15_000)
-    return page
+    return open_module_page(host.url, timezone_id="America/Los_Angeles")
 
 
 @pytest.fixture
