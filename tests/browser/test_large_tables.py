@@ -4,6 +4,7 @@ import itertools
 import threading
 
 import duckdb
+import pyarrow.parquet as pq
 import pytest
 
 from tests.support.viewing import assert_rows, call, drawn_rows, expected_rows, wait_until
@@ -35,7 +36,8 @@ def database():
 @pytest.fixture(scope="module")
 def events(database, tmp_path_factory):
     path = tmp_path_factory.mktemp("events") / "events.parquet"
-    database.execute(f"COPY ({ROWS}) TO '{path}' (PARQUET_VERSION v2)")
+    encodings = {"use_dictionary": ["a", "b", "c"], "column_encoding": {"id": "DELTA_BINARY_PACKED"}}
+    pq.write_table(database.sql(ROWS).fetch_arrow_table(), path, row_group_size=122_880, **encodings)
     database.read_parquet(str(path)).create_view("events")
     return path
 
