@@ -55,12 +55,15 @@ export class Runner {
 
   /** Once the author pauses: the faults in charts' options, and in statements that nothing runs. */
   async study(): Promise<void> {
-    const [turn, checked] = [this.turns, this.checked.value];
+    const turn = this.turns;
+    await this.queue;
+    const checked = this.checked.value;
+    const isCurrent = () => turn === this.turns && checked === this.checked.value;
     await this.client.idle();
     await new Promise((resolve) => setTimeout(resolve, STUDY_PAUSE_MS));
-    if (turn !== this.turns || !checked || checked.snapshot !== this.live.value?.snapshot) return;
+    if (!isCurrent() || !checked || checked.snapshot !== this.live.value?.snapshot) return;
     const diagnostics = await this.client.check(checked.snapshot.text);
-    if (turn === this.turns) this.checked.value = { ...checked, diagnostics };
+    if (isCurrent()) this.checked.value = { ...checked, diagnostics };
   }
 
   private async send(): Promise<void> {
