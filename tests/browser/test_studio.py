@@ -166,7 +166,7 @@ def test_each_statement_shows_its_state_and_time(studio):
 
 def test_a_misspelt_option_of_a_chart_is_underlined(studio):
     studio.set(SCRIPT.replace("name = 'bars'", "titel = 'Bars'"))
-    expect(studio.editor.locator(".cm-lintRange-warning")).to_have_text("titel", timeout=30_000)
+    expect(studio.editor.locator(".cm-lintRange-warning")).to_have_text("titel")
 
 
 @pytest.mark.parametrize(
@@ -253,7 +253,7 @@ VISUALIZE (SELECT count(*) FROM activity) USING VALUE;"""
 
     with page.expect_event("load"):
         page.goto(link)
-    page.get_by_role("button", name="Don\u2019t run").click()
+    page.get_by_role("button", name="Do not run").click()
     assert studio.text() == shared.replace("hunter22", "REMOVED")
     studio.type_at_end(" -- an edit does not run it either")
     studio.call("idle")

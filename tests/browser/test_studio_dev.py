@@ -55,7 +55,7 @@ def test_edits_are_saved_and_outside_edits_come_in(studio, script):
     assert script.read_text() == f"{SCRIPT}, at last"
 
     script.write_text(script.read_text().replace("'Orders'", "'From outside'"))
-    expect(studio.page.get_by_role("heading", level=1)).to_have_text("From outside", timeout=30_000)
+    expect(studio.page.get_by_role("heading", level=1)).to_have_text("From outside")
     studio.page.keyboard.type("!")
     assert studio.text().endswith("the end, at last!")
 
@@ -86,7 +86,7 @@ def test_a_new_rollup_is_built_while_the_rest_stays_live(studio, monkeypatch):
     page = studio.page
     added = "\nVISUALIZE (SELECT item, max(cost) FROM orders GROUP BY 1) USING BAR (name = 'costs');"
     studio.call("setScript", SCRIPT + added)
-    expect(page.locator('[data-statement="building"]')).to_contain_text("costs", timeout=30_000)
+    expect(page.locator('[data-statement="building"]')).to_contain_text("costs")
     try:
         studio.call("setInput", "shop", "b")
         page.wait_for_function("dashlake.drawn('viz1').then(({rows}) => rows.length === 1)")
@@ -109,4 +109,4 @@ def test_a_dropped_file_lands_beside_the_script(studio, script):
     assert "IMPORT goals_file FROM 'data/goals.csv';" in script.read_text()
 
     (script.parent / "data" / "goals.csv").write_text("team,goal\nchanged,2\n")
-    expect(studio.card("viz2")).to_contain_text("changed", timeout=30_000)
+    expect(studio.card("viz2")).to_contain_text("changed")

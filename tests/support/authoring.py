@@ -1,6 +1,11 @@
 """Driving the studio as an author does."""
 
+from playwright.sync_api import expect
+
+from tests.support.fixtures.browser import TIMEOUT_MS
 from tests.support.viewing import call
+
+expect.set_options(timeout=TIMEOUT_MS)
 
 
 class StudioPage:
