@@ -40,6 +40,8 @@ def summary(error: BaseException, hidden: Iterable[str] = ()) -> str:
     for secret in sorted(filter(None, hidden), key=len, reverse=True):
         text = text.replace(secret, "***")
     lines = [line.strip() for line in text.splitlines() if line.strip()] or [type(error).__name__]
+    if "from the Python worker" in text and (raised := re.findall(r"^\w+Error: .+", text, re.MULTILINE)):
+        return f"Python on an executor raised {raised[-1]}"[:400]
     named = _CONDITION.search(text)
     causes = [line.removeprefix("Caused by: ") for line in reversed(lines) if line.startswith("Caused by: ")]
     line = (

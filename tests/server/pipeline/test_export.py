@@ -119,7 +119,9 @@ def test_a_large_extract_is_sorted_and_the_same_wherever_it_is_written(
     city, _, number = dataset["columns"]
     assert (dataset["sorted_by"], city["sorted"], city["distinct"]) == (["city", "y"], True, 4)
     assert (number["sorted"], number["min"], number["max"]) == (False, 0, ROWS - 1)
-    assert dataset["parts"][1]["bounds"]["city"] == {"min": "Lima", "max": "Oslo", "nulls": 0}
+    for part in dataset["parts"]:
+        bounds = database.sql(f"SELECT min(y), max(y), count(*) - count(y) FROM '{tmp_path / part['path']}'")
+        assert tuple(part["bounds"]["y"].values()) == bounds.fetchone()
     assert list(dataset["domains"]) == ["city"]
     counts = " UNION ALL ".join(
         f"SELECT {number}, 0, city, count(*) FROM '{tmp_path / part['path']}' GROUP BY city"

@@ -24,6 +24,9 @@ from tests.support.fixtures.sites import write_project, write_small_assets
 
 pytestmark = pytest.mark.spark
 
+# A Connect server takes its workers' Python from its JVM's environment, so this must precede the session.
+os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+
 DAYS = "SELECT strftime(date_trunc('day', moment), '%Y-%m-%d') AS date, count(*) AS n FROM events"
 SCRIPT = f"""IMPORT raw FROM SPARK (path = 'events.parquet');
 LOAD events FROM raw;
