@@ -59,7 +59,7 @@ class Destination:
             pass
         files = self.open()
         outcome = files and self.save(files, f"{PROBE}-{uuid.uuid4().hex}", b"?")
-        yield pa.record_batch({"writable": [outcome == "written"]})
+        yield pa.RecordBatch.from_pydict({"writable": [outcome == "written"]})
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def _by_bucket(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, pa.Reco
 
 
 def _report(bucket: int, position: int, outcome: str, part: EncodedPart) -> pa.RecordBatch:
-    return pa.record_batch(
+    return pa.RecordBatch.from_pydict(
         {
             "bucket": pa.array([bucket], pa.int32()),
             "position": pa.array([position], pa.int32()),
