@@ -185,6 +185,14 @@ def test_slices_give_just_their_rows(engine, bare, publish, indexed, version):
     assert bare.bytes("data/") < len(content) * (0.15 if indexed else 1.05)
 
 
+def test_a_slice_of_duckdbs_delta_encoding_is_read(engine, publish, tmp_path):
+    rows = "SELECT range * 7 AS n, 'row ' || range AS word FROM range(100000)"
+    duckdb.sql(f"COPY ({rows}) TO '{tmp_path}/v2.parquet' (PARQUET_VERSION v2)")
+    source = publish((tmp_path / "v2.parquet").read_bytes())
+    engine.load(source, pieces=[{"row_group": 0, "start": 1000, "end": 3500}])
+    assert engine.rows("FROM t") == [[7 * n, f"row {n}"] for n in range(1000, 3500)]
+
+
 def test_the_page_index_matches_the_native_readers(engine, publish, tmp_path):
     path = tmp_path / "paged.parquet"
     path.write_bytes(written(paged_table(20_000), write_page_index=True, data_page_size=4096))

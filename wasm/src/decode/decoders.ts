@@ -6,7 +6,7 @@ import type { Assets } from "../messages";
 import { compileWasm } from "../runtime-file";
 import { spawn } from "../spawn";
 import type { Repair } from "./repairs";
-import type { DecodeCalls } from "./worker";
+import type { DecodeCalls, Rows } from "./worker";
 
 const RECYCLE_BYTES = 96 * 1024 * 1024;
 
@@ -33,15 +33,9 @@ export class Decoders {
   }
 
   /** Fails with the name "Undecodable" where the bytes are at fault. */
-  decode(
-    parquet: Uint8Array,
-    offset: number,
-    limit: number,
-    repairs: (Repair | null)[],
-    signal: AbortSignal,
-  ) {
+  decode(parquet: Uint8Array, rows: Rows, repairs: (Repair | null)[], signal: AbortSignal) {
     return this.run((channel) =>
-      channel.call("decode", [move(parquet), offset, limit, repairs], signal).catch((error) => {
+      channel.call("decode", [move(parquet), rows, repairs], signal).catch((error) => {
         if (signal.aborted || error.name === "DecoderLost") throw error;
         throw new Fault(messageOf(error), { name: "Undecodable" });
       }),

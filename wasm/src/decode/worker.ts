@@ -3,29 +3,45 @@
 import {
   Compression,
   initSync,
+  type ReaderOptions,
   readParquet,
   Table,
   WriterPropertiesBuilder,
   wasmMemory,
   writeParquet,
 } from "parquet-wasm/esm";
+import { concat, viewOf } from "../bytes";
 import { Channel, type Endpoint, move } from "../channel";
 import { announceLife } from "../spawn";
 import { type Repair, repaired } from "./repairs";
 
 const BATCH_ROWS = 122_880;
+const END_MARKER_BYTES = 8;
 
 const answer = (bytes: Uint8Array) => ({ bytes: move(bytes), heapBytes: wasmMemory().buffer.byteLength });
+
+export interface Rows {
+  offset: number;
+  limit: number;
+  canSkip: boolean;
+}
+
+function read(parquet: Uint8Array, { offset, limit, canSkip }: Rows): Uint8Array {
+  const stream = (options: ReaderOptions) => readParquet(parquet, options).intoIPCStream();
+  if (canSkip || !offset) return stream({ offset, limit, batchSize: Math.min(limit, BATCH_ROWS) });
+  // The rows before the offset are then the first batch, which is cut out of the stream.
+  const firstBatchEnd = stream({ limit: offset, batchSize: offset }).length - END_MARKER_BYTES;
+  const all = stream({ limit: offset + limit, batchSize: offset });
+  return concat([all.subarray(0, 8 + viewOf(all).getInt32(4, true)), all.subarray(firstBatchEnd)]);
+}
 
 const calls = {
   async start(module: WebAssembly.Module) {
     initSync({ module });
     await announceLife();
   },
-  decode(parquet: Uint8Array, offset: number, limit: number, repairs: (Repair | null)[]) {
-    const table = readParquet(parquet, { offset, limit, batchSize: Math.min(limit, BATCH_ROWS) });
-    return answer(repaired(table.intoIPCStream(), repairs));
-  },
+  decode: (parquet: Uint8Array, rows: Rows, repairs: (Repair | null)[]) =>
+    answer(repaired(read(parquet, rows), repairs)),
   encode(arrow: Uint8Array) {
     const properties = new WriterPropertiesBuilder().setCompression(Compression.ZSTD).build();
     return answer(writeParquet(Table.fromIPCStream(arrow), properties));

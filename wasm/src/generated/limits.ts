@@ -48,4 +48,12 @@ export const SERVER_REQUESTS_A_SECOND = 50;
 
 export const SERVER_WAITING = 256;
 
+export const CHOICES = 10000;
+
+export const ANSWER_COMBINATIONS = 256;
+
+export const ANSWER_ROWS = 500000;
+
+export const RAW_FILE_BYTES = 4194304;
+
 export const CHART_ROWS = 100000;

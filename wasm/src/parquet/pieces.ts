@@ -50,9 +50,16 @@ export async function readPieces(
   const decoded = ahead(flatten(waves), decoders.most + 1, async ({ slice, chunks }) => {
     const { file, columns, rowGroup, start, end } = slice;
     const parquet = rewrap(columns, await chunks, file.rowsIn(rowGroup));
-    return decoders.decode(parquet, start, end - start, repairsOf(columns), signal).catch((error) => {
-      throw error instanceof Fault && error.name === "Undecodable" ? file.damaged(error) : error;
-    });
+    return decoders
+      .decode(
+        parquet,
+        { offset: start, limit: end - start, canSkip: canSkip(slice) },
+        repairsOf(columns),
+        signal,
+      )
+      .catch((error) => {
+        throw error instanceof Fault && error.name === "Undecodable" ? file.damaged(error) : error;
+      });
   });
   return {
     rows: slices.reduce((sum, { start, end }) => sum + end - start, 0),
@@ -72,6 +79,12 @@ export async function readPieces(
 const leavesOf = ({ columns }: Slice) => columns.flatMap(({ leaves }) => leaves);
 const chunkOf = ({ file, rowGroup }: Slice, leaf: number) => file.metadata.row_groups[rowGroup].columns[leaf];
 const shareOf = ({ file, rowGroup, start, end }: Slice) => (end - start) / file.rowsIn(rowGroup);
+
+/** The decoder can read the long miniblocks of DuckDB's delta encoding, but not skip them. */
+function canSkip(slice: Slice): boolean {
+  const isDelta = (leaf: number) => chunkOf(slice, leaf).meta_data!.encodings.includes("DELTA_BINARY_PACKED");
+  return !(/duckdb/i.test(slice.file.metadata.created_by ?? "") && leavesOf(slice).some(isDelta));
+}
 
 function toWaves(slices: Slice[]): Slice[][] {
   const waves: Slice[][] = [];
@@ -103,7 +116,7 @@ async function fetchSlices(
   const excerptsOf = (slice: Slice) =>
     Promise.all(
       leavesOf(slice).map((leaf) =>
-        file.pagesOf(slice.rowGroup, leaf).excerpt(slice.start, slice.end, signal),
+        file.pagesOf(slice.rowGroup, leaf).excerpt(canSkip(slice) ? slice.start : 0, slice.end, signal),
       ),
     );
   const excerpts = await Promise.all(slices.map(excerptsOf));
