@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/node_modules/.bin:$(PATH):$(CURDIR)/.cache/tools/bin:/usr/sbin
 
-.PHONY: setup demo test test-fast test-install lint format generate lock bench dist tools
+.PHONY: setup demo test test-browser test-native test-fast test-install lint format generate lock bench dist tools
 
 setup: .venv/installed node_modules/.installed
 	$(BIN)/node scripts/build-assets.mjs --release
@@ -10,8 +10,15 @@ setup: .venv/installed node_modules/.installed
 demo: setup
 	$(BIN)/dashlake demo
 
+# Side by side, the two halves take little longer than either alone.
 test: setup tools lint
-	$(BIN)/pytest
+	$(MAKE) --jobs 2 --output-sync test-browser test-native
+
+test-browser:
+	$(BIN)/pytest tests/browser
+
+test-native:
+	$(BIN)/pytest --ignore tests/browser
 
 test-fast: .venv/installed
 	$(BIN)/pytest -q tests/core -m "not spark and not browser"

@@ -108,8 +108,7 @@ def run(repeats, scale):
         measurements.append(Measurement(f"window and group-by, {at}", "ms", *means, PEER, at_least=target))
     sizes = [[[each[label][1] for each in side] for side in visits.values()] for label in QUERIES]
     measurements += [
-        Measurement(f"{label}, data", "bytes", *pair, PEER)
+        Measurement(f"{label}, data", "bytes", *pair, PEER, at_most=1)
         for label, pair in zip(QUERIES, sizes, strict=True)
     ]
-    totals = [[sum(size for _, size in each.values()) for each in side] for side in visits.values()]
-    return [*measurements, Measurement("all four, data", "bytes", *totals, PEER, at_most=1), *streamed(scale)]
+    return [*measurements, *streamed(scale)]

@@ -47,7 +47,7 @@ def _extra_keys(sample: pa.Table, keys: Sequence[str], columns: Sequence[str]) -
         return sum(bits[name] * np.count_nonzero(np.diff(it[order])) for name, it in codes.items())
 
     def refined(runs: Codes, name: str) -> Codes:
-        return runs * (codes[name].max() + 1) + codes[name]
+        return runs * (int(codes[name].max()) + 1) + codes[name]
 
     runs = np.zeros(len(sample), np.int64)
     for name in keys:
