@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.hybrid import TARGETS, signed_in
-from tests.support.viewing import assert_rows, call, drawn_rows, expected_rows
+from tests.support.viewing import assert_rows, call, drawn_rows, expected_rows, type_in_shell
 
 pytestmark = [pytest.mark.browser, pytest.mark.spark]
 
@@ -111,3 +111,19 @@ def test_a_second_user_in_the_same_page_sees_nothing_of_the_first(page, hybrid):
     assert "south-1" in page.locator('[data-input="buyer"]').text_content()
     assert "north" not in page.content()
     assert "api/" not in page.evaluate(STORED)
+
+
+def test_the_shell_asks_the_server_under_the_viewers_claims(open_page, hybrid):
+    shell = open_page()
+    shell.context.route(
+        f"{hybrid.url}api/*", lambda route: route.continue_(headers=route.request.headers | signed_in("west"))
+    )
+    shell.goto(f"{hybrid.host.url}shell.html")
+    shell.evaluate("dashlake.ready")
+    entry = type_in_shell(shell, "SELECT region, count(*) FROM orders GROUP BY 1;")
+    assert entry.get_by_role("gridcell").all_text_contents() == ["west", "10000"]
+    mixed = (
+        "SELECT product, sum(units) FROM stock JOIN visits ON product = page AND visitor % 999 = 0 GROUP BY 1"
+    )
+    assert_rows(call(shell, "query", mixed)["rows"], expected_rows(hybrid.database, mixed))
+    assert call(shell, "stats")["serverQueries"] == 2

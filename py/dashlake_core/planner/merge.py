@@ -19,7 +19,7 @@ def merge_subqueries(tree: exp.Expr) -> exp.Expr:
         _flatten_inner_joins(select)
         for source in trees.sources(select):
             if isinstance(source, exp.Subquery) and _can_merge(select, source):
-                _merge(select, source)
+                merge_into(select, source)
     return merged
 
 
@@ -65,7 +65,8 @@ def _ignores_row_order(select: exp.Select) -> bool:
     return is_grouped(select) and all(each and each.name in _ORDER_FREE for each in calls)
 
 
-def _merge(select: exp.Select, source: exp.Subquery) -> None:
+def merge_into(select: exp.Select, source: exp.Subquery) -> None:
+    """In place. `source` is a plain SELECT in the FROM clause of `select`."""
     inner, holder = source.this, source.parent
     assert holder is not None
     values = {item.alias.lower(): item.this for item in inner.expressions}

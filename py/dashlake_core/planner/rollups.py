@@ -1,7 +1,7 @@
 """Answer each grouped SELECT over Spark tables from the smallest rollup that covers it.
 
 SELECT carrier, avg(delay) FROM flights GROUP BY carrier
--> SELECT d0, sum(m1) / sum(m2) FROM (SELECT carrier AS d0, … FROM flights_by_carrier_day) GROUP BY d0
+-> SELECT d0, sum(m1) / sum(m2) FROM flights_by_carrier_day GROUP BY d0
 """
 
 from collections.abc import Mapping
@@ -13,6 +13,7 @@ from dashlake_core.aggregates.summary import Summary, is_summarizable, summarize
 from dashlake_core.catalog import Catalog, Rollup
 from dashlake_core.manifest import Dataset
 from dashlake_core.planner import trees
+from dashlake_core.planner.merge import merge_into
 from dashlake_core.planner.outcome import Declined, Rewritten, Unsupported
 
 
@@ -31,7 +32,7 @@ def route_to_rollups(
             except Unsupported as reason:
                 misses.append(str(reason))
                 continue
-            split.source.replace(trees.subquery(rows, split.source.alias))
+            merge_into(split.finish, split.source.replace(trees.subquery(rows, split.source.alias)))
             routed = trees.replace_within(routed, select, split.finish)
             used.append(f"{rollup['dataset']} ({datasets[rollup['dataset']]['rows']:,} rows)")
             break

@@ -31,10 +31,11 @@ class States:
         self._clock = clock
         self._program: Program | None = None
         self._nodes: dict[tuple[str, str], Node] = {}
+        self._ran: set[tuple[str, str]] = set()  # since the last edit
         self._statuses: dict[tuple[str, str], _Status] = {}
 
     def open(self, program: Program) -> None:
-        self._program = program
+        self._program, self._ran = program, set()
         self._nodes = {_key(node): node for node in program.nodes}
         kept = {
             key: status
@@ -54,6 +55,11 @@ class States:
     @contextlib.contextmanager
     def running(self, node: Node) -> Iterator[None]:
         self.tasks_run += 1
+        status = self._statuses.get(_key(node))
+        if _key(node) in self._ran and status and status.state == "done":
+            yield  # only an input has changed, and a brush move should not pay for two more messages
+            return
+        self._ran.add(_key(node))
         start = self._clock.elapsed()
         self._mark(node, _Status("running"))
         try:

@@ -37,6 +37,8 @@ export class Database {
     try {
       const schema =
         step(() => duckdb.startPendingQuery(connection, prefix + sql, false)) ??
+        // Most queries end within one slice, and need not queue for it.
+        step(() => duckdb.pollPendingQuery(connection)) ??
         (await this.finish(() => step(() => duckdb.pollPendingQuery(connection)), signal));
       const parts = [schema];
       for (;;) {
