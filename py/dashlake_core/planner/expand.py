@@ -179,6 +179,8 @@ def _input(each: exp.Expr, node: Node, program: Program, definitions: Definition
         )
     if call_name(each.parent) == "is_set":
         return slot(name, declared.type)
+    if declared.type == "FILE" and isinstance(each.parent, exp.Is):
+        return slot(name, "VARCHAR")
     if declared.type == "SELECTION":
         return _selection(each, name, node, program)
     if declared.type == "FILE" or isinstance(each, exp.Dot):

@@ -23,7 +23,13 @@ KNOWN = (
 
 
 def check_functions(sql: Sql, defined: Collection[str]) -> None:
-    for node in sql.tree.find_all(exp.Anonymous, exp.JSONExtract, exp.JSONExtractScalar):
+    for node in sql.tree.find_all(exp.Anonymous, exp.JSONExtract, exp.JSONExtractScalar, exp.Pivot):
+        if isinstance(node, exp.Pivot):
+            # Names and types are fixed before any row is read.
+            if not node.args.get("unpivot") and not node.find(exp.In):
+                hint = "Write PIVOT t ON c IN ('a', 'b') USING sum(x), or VISUALIZE it USING PIVOT."
+                raise DashlakeError("A PIVOT must list the values that become its columns", sql.span, hint)
+            continue
         if not isinstance(node, exp.Anonymous):
             raise DashlakeError(
                 "The browser's DuckDB has no JSON operators",

@@ -98,7 +98,10 @@ class _Zones:
             node.iter_expressions(), key=lambda each: each.arg_key not in ("with_", "from_", "joins")
         ):
             if (lowered := self.lower(child)) is not child:
-                child.replace(lowered)
+                is_item = (
+                    isinstance(node, exp.Select) and child.arg_key == "expressions" and "text" in child.meta
+                )
+                child.replace(trees.named(lowered, child.meta["text"]) if is_item else lowered)
         if isinstance(node, exp.Alias):
             self.aliases[node.alias.lower()] = self._is_zoned(node.this)
         return self._rewrite(node) or node

@@ -107,6 +107,10 @@ def test_no_switch_changes_an_answer(tmp_path, raw, switch, monkeypatch):
                 assert_same(opened.drawn(f"c{index}"), expected(raw, data.with_values(sql, values)))
 
 
+def test_a_lowered_expression_keeps_its_name(board):
+    assert board.ask("SELECT date_trunc('day', now())")["columns"][0]["name"] == "date_trunc('day', now())"
+
+
 def test_windows_nest_in_aggregates_over_the_groups_keys(board, raw):
     nested = "SELECT item, sum(pow(lead(units) OVER (ORDER BY id) - units, 2)) / count(*) AS mssd FROM orders GROUP BY item"
     plain = "SELECT item, sum(pow(n - units, 2)) / count(*) AS mssd FROM (SELECT *, lead(units) OVER (PARTITION BY item ORDER BY id) AS n FROM orders) GROUP BY item"
@@ -121,6 +125,7 @@ def test_windows_nest_in_aggregates_over_the_groups_keys(board, raw):
         ("SELECT * FROM order_s", 'There is no table "order_s"', "order_s"),
         ("SELECT 1, json_valid('1')", "There is no function json_valid", "json_valid"),
         ("SELECT sum(region) FROM orders", "No function matches", "sum"),
+        ("PIVOT orders ON gift", "must list the values", "PIVOT orders ON gift"),
         ("SELECT $missing", 'There is no input "missing"', "$missing"),
     ],
 )

@@ -195,6 +195,13 @@ def test_presets(preset, days):
     assert resolve_preset(preset, datetime.date(2024, 5, 31)) == days
 
 
+def test_a_file_input_can_be_tested_for_null(board):
+    board.edit("DECLARE f AS FILE; VISUALIZE (SELECT 1) USING VALUE (show_if = main.f IS NOT NULL);")
+    assert board.last("viz1")["state"] == "hidden"
+    board.inputs(f={"url": "local:1/a.csv"})
+    assert board.drawn("viz1")["rows"] == [[1]]
+
+
 def test_a_required_input_holds_back_its_charts(board):
     board.edit("DECLARE n AS INTEGER (required = true); VISUALIZE (SELECT n + 1) USING VALUE;")
     assert "Waiting for a value of n" in board.error("viz1")
