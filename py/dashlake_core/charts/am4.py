@@ -49,17 +49,13 @@ async def reduce(
         rows = f"(SELECT {listed}, {x} AS __x, {values} FROM {relation})"
         kept = await stacked_rows(engine, rows, series, view, any(survey.gaps))
         return f"SELECT {listed} FROM ({kept}) ORDER BY {', '.join(('__x', *keys))}"
-    # A table numbers its own rows, which saves copying them all.
-    is_table = "(" not in relation and all(column["name"].lower() != "rowid" for column in columns)
-    number = "rowid + 1" if is_table else "row_number() OVER ()"
     points = f"(SELECT *, {x} AS __x, {values} FROM __rows)"
     lines = [
         Points(points, survey.rows, keys, f"__y{number}", survey.ranges[number], survey.gaps[number])
         for number in range(len(ys))
     ]
     return (
-        f"WITH __rows AS {'NOT ' * is_table}MATERIALIZED "
-        f"(SELECT {listed}, {number} AS __row FROM {relation}) "
+        f"WITH __rows AS MATERIALIZED (SELECT {listed}, row_number() OVER () AS __row FROM {relation}) "
         f"SELECT {listed} FROM __rows JOIN ({picked_rows(lines, view)}) USING (__row) "
         f"ORDER BY {quote(series.x)}, __row"
     )
