@@ -27,8 +27,8 @@ def check_functions(sql: Sql, defined: Collection[str]) -> None:
         if isinstance(node, exp.Pivot):
             # Names and types are fixed before any row is read.
             if not node.args.get("unpivot") and not node.find(exp.In):
-                hint = "Write PIVOT t ON c IN ('a', 'b') USING sum(x), or VISUALIZE it USING PIVOT."
-                raise DashlakeError("A PIVOT must list the values that become its columns", sql.span, hint)
+                how = "Write PIVOT t ON c IN ('a', 'b') USING sum(x), or VISUALIZE it USING PIVOT."
+                raise DashlakeError("A PIVOT must list the values that become its columns", sql.span, how)
             continue
         if not isinstance(node, exp.Anonymous):
             raise DashlakeError(
