@@ -3,8 +3,6 @@
 import contextlib
 from collections.abc import Awaitable, Callable, Collection, Sequence
 
-from sqlglot import exp
-
 from dashlake_core.aggregates.summary import Summary
 from dashlake_core.cache.slices import count_rows, create_table, drop_tables
 from dashlake_core.language.sql import quote, to_sql
@@ -13,6 +11,7 @@ from dashlake_core.planner.plan import Plan
 from dashlake_core.planner.pushdown import Read
 from dashlake_core.running.question import Question, Trace
 from dashlake_core.running.reads import Reads, filtered
+from dashlake_core.scan.request import ScanRequest
 
 COMPACT_ROWS = 500_000
 Groups = Collection[Sequence[int]]
@@ -46,9 +45,7 @@ async def stream(
     """Makes the engine table `table`, and returns its rows."""
     engine, request = reads.engine, reads.request(read, question)
     parts, spare = f"{table}_parts", f"{table}_spare"
-    regroup = to_sql(
-        summary.regroup(exp.Table(this=trees.table(parts).this, alias=trees.table_alias("parts")))
-    )
+    regroup = to_sql(summary.regroup(trees.table(parts, "parts")))
     done: set[tuple[int, int]] = set()
     batches = limit = 0
 
@@ -83,7 +80,7 @@ async def stream(
         if not batches:
             # Nothing matched; an empty scan still gives the columns their types.
             async with reads.scanner.read(
-                type(request)(request.table, request.columns, f"false AND ({request.predicate or 'true'})")
+                ScanRequest(request.table, request.columns, f"false AND ({request.predicate or 'true'})")
             ) as empty:
                 await add(f"(SELECT * FROM {empty.relation} LIMIT 0)")
         trace.note("stream", True, f"folded {batches} batches into partial aggregates")

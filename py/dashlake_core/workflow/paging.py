@@ -1,6 +1,7 @@
 """The rows of a table that are in view. A plain scan is never read whole; anything else is stored once."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
@@ -20,6 +21,16 @@ MAX_WINDOW = 10_000
 SORTED_IN_MEMORY = 500_000
 
 
+@dataclass(frozen=True)
+class _Wanted:
+    """A window that has been checked."""
+
+    offset: int
+    limit: int
+    sort: tuple[tuple[int, bool], ...]
+    search: str
+
+
 async def page(database: Database, question: Question, window: Window, trace: Trace) -> Answer:
     """The caller releases the result."""
     width = len(question.bound.columns or ())
@@ -28,10 +39,9 @@ async def page(database: Database, question: Question, window: Window, trace: Tr
     if offset < 0 or not 0 <= limit <= MAX_WINDOW or not all(0 <= index < width for index, _ in sort):
         raise DashlakeError(f"A window has up to {MAX_WINDOW:,} rows, and sorts by the table's own columns")
     read = _from_scan if _is_lazy(database, question, bool(sort or search)) else _from_table
-    key = database.cache_key(question, offset, limit, tuple(sort), search)
-    return await database.results.take(
-        key, lambda: read(database, question, offset, limit, sort, search, trace)
-    )
+    wanted = _Wanted(offset, limit, tuple(sort), search)
+    key = database.cache_key(question, wanted)
+    return await database.results.take(key, lambda: read(database, question, wanted, trace))
 
 
 def _is_lazy(database: Database, question: Question, reordered: bool) -> bool:
@@ -58,29 +68,19 @@ def _is_lazy(database: Database, question: Question, reordered: bool) -> bool:
     )
 
 
-async def _from_scan(
-    database: Database,
-    question: Question,
-    offset: int,
-    limit: int,
-    sort: list[tuple[int, bool]],
-    search: str,
-    trace: Trace,
-) -> Answer:
+async def _from_scan(database: Database, question: Question, wanted: _Wanted, trace: Trace) -> Answer:
     select = question.bound.tree.copy()
     assert isinstance(select, exp.Select)
     values = [item.this for item in select.expressions]
-    trees.set_where(select, trees.where_of(select) + _matching(values, search))
+    trees.set_where(select, trees.where_of(select) + _matching(values, wanted.search))
     counting = trees.select_from(
         [trees.named(trees.formula("count(*)"), "n")],
         trees.sources(select)[0].copy(),
         [each.copy() for each in trees.where_of(select)],
     )
-    order = (
-        _entries(values, sort) + [each.copy() for each in select.args["order"].expressions]
-        if select.args.get("order")
-        else _entries(values, sort)
-    )
+    order = _entries(values, wanted.sort)
+    if written := select.args.get("order"):
+        order += [each.copy() for each in written.expressions]
     # Equal keys are ordered by every column, so that no row shows on two pages.
     select.set(
         "order",
@@ -89,7 +89,7 @@ async def _from_scan(
         else None,
     )
     answer = await database.hold(
-        variant(question, select.limit(limit).offset(offset), question.bound.columns), trace
+        variant(question, select.limit(wanted.limit).offset(wanted.offset), question.bound.columns), trace
     )
     try:
         total = (await database.rows(variant(question, counting, [Column(name="n", type="BIGINT")])))[0][0]
@@ -107,33 +107,31 @@ def variant(question: Question, tree: exp.Expr, columns: list[Column] | None) ->
     return replace(question, bound=bound, on="client", ad_hoc=True)
 
 
-async def _from_table(
-    database: Database,
-    question: Question,
-    offset: int,
-    limit: int,
-    sort: list[tuple[int, bool]],
-    search: str,
-    trace: Trace,
-) -> Answer:
+async def _from_table(database: Database, question: Question, wanted: _Wanted, trace: Trace) -> Answer:
     columns = question.bound.columns or []
     values: list[exp.Expr] = [column(name) for name in distinct_names([each["name"] for each in columns])]
     async with database.stored(question, trace) as (table, total):
-        rows = f"{table} WHERE {to_sql(trees.all_of(_matching(values, search)))}" if search else table
-        total = await count_rows(database.ports.engine, rows) if search else total
+        rows = (
+            f"{table} WHERE {to_sql(trees.all_of(_matching(values, wanted.search)))}"
+            if wanted.search
+            else table
+        )
+        total = await count_rows(database.ports.engine, rows) if wanted.search else total
         numbered = f"(SELECT *, row_number() OVER () AS __row FROM {rows})"
-        order = ", ".join(map(to_sql, _entries(values, sort)))
+        order = ", ".join(map(to_sql, _entries(values, wanted.sort)))
         query = (
             f"SELECT * EXCLUDE (__row) FROM {numbered} ORDER BY {order}, __row"
-            if sort
+            if wanted.sort
             else f"SELECT * FROM {rows}"
         )
         return Answer(
-            await database.ports.engine.hold(f"{query} LIMIT {limit} OFFSET {offset}", columns), total, trace
+            await database.ports.engine.hold(f"{query} LIMIT {wanted.limit} OFFSET {wanted.offset}", columns),
+            total,
+            trace,
         )
 
 
-def _entries(values: list[exp.Expr], sort: list[tuple[int, bool]]) -> list[exp.Expr]:
+def _entries(values: list[exp.Expr], sort: Sequence[tuple[int, bool]]) -> list[exp.Expr]:
     return [
         exp.Ordered(this=trees.constant(values[index].copy()), desc=descending or None)
         for index, descending in sort
