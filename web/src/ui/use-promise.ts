@@ -1,10 +1,11 @@
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { messageOf } from "./errors";
 
 /** Starts `load` when the component mounts. Both fields are absent until it has settled. */
 export function usePromise<T>(load: () => Promise<T>): { value?: T; error?: string } {
   const [outcome, setOutcome] = useState<{ value?: T; error?: string }>({});
-  useEffect(() => {
+  // A plain effect waits for a frame, in which `idle` could pass without knowing of this work.
+  useLayoutEffect(() => {
     load().then(
       (value) => setOutcome({ value }),
       (error) => setOutcome({ error: messageOf(error) }),
