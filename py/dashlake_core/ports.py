@@ -10,6 +10,8 @@ from typing import NotRequired, Protocol, TypedDict
 
 from dashlake_core.protocol import Column, Json, Result, ResultRef
 
+DECODED = "__decoded"
+
 
 class Source(TypedDict):
     """Where a file's bytes are: an `http(s):` or `file:` URL, or `local:ID/NAME` for a viewer's own file."""
@@ -104,9 +106,6 @@ class Files(Protocol):
     async def read(self, source: Source, start: int = 0, end: int | None = None) -> bytes:
         """Bytes from `start` up to `end`, or fewer where the file ends."""
 
-    async def stage(self, source: Source) -> str:
-        """Like `Engine.put_file` on the whole file, without the bytes passing through Python."""
-
     async def keep(self, data: bytes, name: str) -> Source:
         """Make bytes that came out of an archive readable as a file."""
 
@@ -120,6 +119,10 @@ class Files(Protocol):
     async def insert(self, table: str, pieces: Sequence[Piece], columns: Sequence[Column]) -> int:
         """Create the engine table `table` from these columns of these pieces, in order, with exactly the
         given types. Fetches in parallel, checks the row count and returns it."""
+
+    async def fold(self, table: str, pieces: Sequence[Piece], columns: Sequence[Column], query: str) -> None:
+        """Like `insert`, but `table` gets the rows of `query`, which reads the pieces as the table `DECODED`.
+        The pieces are not stored. The query runs on a few of them at a time, and its results are appended."""
 
     def loaders(self) -> list[str]:
         """The formats that the embedding page has added to LOAD, in upper case."""

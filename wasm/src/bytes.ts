@@ -15,3 +15,8 @@ export function viewOf(bytes: ArrayBufferView): DataView {
 export function bigEndian(bytes: Uint8Array): bigint {
   return bytes.reduce((value, byte) => (value << 8n) | BigInt(byte), 0n);
 }
+
+export const END_OF_STREAM = Uint8Array.of(255, 255, 255, 255, 0, 0, 0, 0);
+
+/** The first message of an Arrow IPC stream. */
+export const schemaOf = (arrow: Uint8Array) => arrow.subarray(0, 8 + viewOf(arrow).getInt32(4, true));

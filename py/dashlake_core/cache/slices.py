@@ -3,11 +3,11 @@
 import asyncio
 import contextlib
 import itertools
-from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Hashable
 from dataclasses import dataclass
 
 from dashlake_core.aggregates.summary import Summary
-from dashlake_core.cache.subsumption import KEPT, Literals, derive
+from dashlake_core.cache.subsumption import KEPT, Literals, derive, dimension_keys
 from dashlake_core.cache.worth import Kept, to_evict
 from dashlake_core.errors import DashlakeError
 from dashlake_core.language.sql import quote
@@ -43,12 +43,24 @@ class Slices:
         self._entries: dict[Hashable, Slice] = {}
         self._filling = Shared()
 
-    @property
-    def has_summaries(self) -> bool:
-        return any(each.summary for each in self._entries.values())
+    def summarizes(self, tables: Collection[str]) -> bool:
+        """Whether a summary of one of these tables is kept."""
+        summaries = (each.summary for each in self._entries.values() if each.summary)
+        return any(table in tables for summary in summaries for table in summary.tables)
 
     def get(self, key: Hashable) -> Slice | None:
         return self._entries.get(key)
+
+    def groups_of(self, wanted: Summary) -> int | None:
+        """About how many rows it has, by the kept summaries that have its dimensions, under any filter."""
+        keys = dimension_keys(wanted)
+        alike = [
+            each
+            for each in self._entries.values()
+            if each.table and each.summary and each.summary.source_sql == wanted.source_sql
+            if dimension_keys(each.summary) == keys
+        ]
+        return max((each.rows for each in alike), default=None)
 
     def broader(
         self, wanted: Summary, literals: Literals, scope: Hashable

@@ -67,6 +67,11 @@ def _value_slots(summary: Summary) -> frozenset[str]:
     return frozenset(each.name for node in nodes for each in node.find_all(exp.Placeholder))
 
 
+@functools.lru_cache(maxsize=512)
+def dimension_keys(summary: Summary) -> frozenset[str]:
+    return frozenset(map(trees.key, summary.dimensions.values()))
+
+
 def filter_texts(summary: Summary, literals: Literals) -> frozenset[str]:
     return frozenset(test.text.fill(literals) for test in _tests(summary))
 

@@ -20,12 +20,14 @@ from dashlake_core.planner.pieces import Piece, Split
 from dashlake_core.planner.plan import Context, Plan, typed
 from dashlake_core.ports import Ports
 from dashlake_core.running.answers import combination_of, read_answer, stored_answers
+from dashlake_core.running.handover import StartAgain
 from dashlake_core.running.pieces import Maker, kept_slice, open_piece
 from dashlake_core.running.prepared import Prepared
 from dashlake_core.running.question import Question, Trace
 from dashlake_core.running.reads import Reads
 from dashlake_core.running.server import Server
-from dashlake_core.running.summaries import LARGE_ROWS, StartAgain, Summaries
+from dashlake_core.running.sharing import Sharing
+from dashlake_core.running.summaries import LARGE_ROWS, Summaries
 from dashlake_core.scan.scanner import Scanner
 from dashlake_core.scan.tasks import together
 
@@ -47,7 +49,8 @@ class Executor:
         self.slices = Slices(ports.engine, ports.clock)
         self.reads = Reads(ports.engine, scanner, datasets, self.slices)
         self.server = Server(ports, version)
-        self.summaries = Summaries(self.reads, self.server, ports.clock)
+        self.summaries = Summaries(self.reads, self.server)
+        self._sharing = Sharing(self.reads, catalog)
         self._prepared: Recent[Hashable, Prepared] = Recent(256)
 
     @property
@@ -107,6 +110,8 @@ class Executor:
                     + ("there is no server" if on_spark else "it reads no Spark table")
                 )
             return self._to_spark(question, prepared, trace, "it was told to run on Spark")
+        if not reaches_spark and self._is_derived(question, prepared):
+            return Route("summaries", split=prepared.coarse)
         local = prepared.local
         if isinstance(local, NotPublished):
             if not self.ports.cluster and (question.on == "client" or not reaches_spark):
@@ -123,6 +128,17 @@ class Executor:
         ):
             return self._to_spark(question, prepared, trace, trace.reason)
         return await self._on_client(question, prepared, local)
+
+    def _is_derived(self, question: Question, prepared: Prepared) -> bool:
+        """Whether kept summaries answer it, which spares planning its scans."""
+        if not self.slices.summarizes(question.bound.relations):
+            return False
+        pieces = prepared.coarse.pieces
+        kept = all(kept_slice(piece, question, self.slices, self.settings) for piece in pieces)
+        try:
+            return bool(pieces and kept and prepared.rest(prepared.coarse))
+        except NotPublished:
+            return False
 
     def _stored(self, question: Question, trace: Trace) -> Plan | None:
         answers = stored_answers(question, self.catalog)
@@ -229,7 +245,9 @@ class Executor:
 
             async def opened(piece: Piece) -> tuple[str, str]:
                 if not on_spark:
-                    await stack.enter_async_context(self.summaries.fused(piece, question, prepared, trace))
+                    await stack.enter_async_context(
+                        self._sharing.broader(piece, question, prepared, trace, make)
+                    )
                 return piece.id, await stack.enter_async_context(
                     open_piece(piece, question, trace, self.slices, self.settings, make)
                 )

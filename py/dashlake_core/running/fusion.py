@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from dashlake_core.aggregates.summary import Summary
 from dashlake_core.cache.recent import Recent
-from dashlake_core.cache.subsumption import Literals, filter_texts
+from dashlake_core.cache.subsumption import Literals, dimension_keys, filter_texts
 from dashlake_core.planner import trees
 from dashlake_core.planner.pieces import Piece
 
@@ -42,7 +42,7 @@ class Fusion:
         hosts = sorted(batch, key=lambda each: (-len(each.dimensions), each.id))
 
         def host_of(guest: Summary) -> Summary:
-            return next(each for each in hosts if _keys(guest) <= _keys(each))
+            return next(each for each in hosts if dimension_keys(guest) <= dimension_keys(each))
 
         host = host_of(summary)
         guests = {each.id: each for each in hosts if host_of(each) is host}
@@ -51,10 +51,6 @@ class Fusion:
             if len(guests) > 1
             else None
         )
-
-
-def _keys(summary: Summary) -> set[str]:
-    return set(map(trees.key, summary.dimensions.values()))
 
 
 def _fuse(host: Summary, guests: list[Summary]) -> Piece:

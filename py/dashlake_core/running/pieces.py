@@ -1,10 +1,11 @@
 """Get a piece's rows into the engine: from a kept slice, by computing them, or from Spark."""
 
 import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterable
 from dataclasses import replace
 
 from dashlake_core.cache.slices import Slice, Slices
+from dashlake_core.errors import EngineError, NotPublished
 from dashlake_core.language.settings import Settings
 from dashlake_core.language.sql import quote
 from dashlake_core.planner import trees
@@ -15,14 +16,15 @@ from dashlake_core.running.question import Question, Trace
 Maker = Callable[[Piece, str, Trace], Awaitable[int]]
 
 
-def scope_of(piece: Piece, question: Question) -> Hashable:
-    tables = tuple(question.tables[name].name if name in question.tables else name for name in piece.tables)
-    return tables, question.on
+def scope_of(tables: Iterable[str], question: Question) -> Hashable:
+    """Which versions of these tables the question reads, and where."""
+    versions = (question.tables[name].name if name in question.tables else name for name in tables)
+    return tuple(versions), question.on
 
 
 def _key(piece: Piece, question: Question) -> Hashable:
     literals = question.arguments.literals
-    return piece.id, tuple(literals[name] for name in piece.template.slots), scope_of(piece, question)
+    return piece.id, tuple(literals[name] for name in piece.template.slots), scope_of(piece.tables, question)
 
 
 def kept_slice(
@@ -33,7 +35,7 @@ def kept_slice(
     if exact and exact.reusable:
         return exact, lambda table: table
     if piece.summary and settings.enabled("derive"):
-        return slices.broader(piece.summary, question.arguments.literals, scope_of(piece, question))
+        return slices.broader(piece.summary, question.arguments.literals, scope_of(piece.tables, question))
     return None
 
 
@@ -50,7 +52,7 @@ def new_slice(piece: Piece, question: Question, trace: Trace, settings: Settings
         own,
         piece.summary,
         question.arguments.literals,
-        scope_of(piece, question),
+        scope_of(piece.tables, question),
         reusable=reusable,
     )
 
@@ -61,15 +63,19 @@ async def open_piece(
 ) -> AsyncIterator[str]:
     """A FROM item with the piece's columns."""
     found = kept_slice(piece, question, slices, settings)
-    wanted, relation = found or (new_slice(piece, question, trace, settings, make), lambda table: table)
-    was_ready = wanted.table is not None
-    async with slices.read(wanted) as kept:
+    was_ready = bool(found and found[0].table)
+    async with contextlib.AsyncExitStack() as stack:
+        try:
+            kept = await stack.enter_async_context(slices.read(found[0])) if found else None
+        except (EngineError, NotPublished) as error:
+            if not may_concern_others(error):
+                raise
+            kept = found = None
+        kept = kept or await stack.enter_async_context(
+            slices.read(new_slice(piece, question, trace, settings, make))
+        )
         if found:
-            trace.note(
-                "derive",
-                True,
-                f"reads {kept.rows:,} rows of another question's summary",
-            )
+            trace.note("derive", True, f"reads {kept.rows:,} rows of another question's summary")
         else:
             trace.note(
                 "derive", False, "nothing broader is kept" if settings.enabled("derive") else "switched off"
@@ -80,7 +86,13 @@ async def open_piece(
         if was_ready:
             trace.source, trace.placement = "cache", "client"
             trace.reason = "an earlier result has all that it needs"
-        yield relation(quote(kept.table or ""))
+        table = quote(kept.table or "")
+        yield found[1](table) if found else table
+
+
+def may_concern_others(error: EngineError | NotPublished) -> bool:
+    """A broader summary may fail on rows or measures that the question itself does not need."""
+    return not (isinstance(error, EngineError) and error.kind == "Fatal")
 
 
 def adopt(trace: Trace, part: Trace) -> None:

@@ -3,30 +3,12 @@
 from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
+from dashlake_core.cache.recent import Recent
 from dashlake_core.ports import PageStatistics
 from dashlake_core.protocol import FileUse
 from dashlake_core.scan.table import Slice, Table
-
-T = TypeVar("T")
-
-
-class Recent(Generic[T]):
-    """A cache that forgets its oldest entries."""
-
-    def __init__(self, size: int) -> None:
-        self._size = size
-        self._entries: dict[Hashable, T] = {}
-
-    def get(self, key: Hashable) -> T | None:
-        return self._entries.get(key)
-
-    def put(self, key: Hashable, value: T) -> T:
-        self._entries[key] = value
-        if len(self._entries) > self._size:
-            del self._entries[next(iter(self._entries))]
-        return value
 
 
 class Cursor(NamedTuple):
@@ -50,9 +32,9 @@ class History:
     columns_read: set[str] = field(default_factory=set)
     cursor: Cursor | None = None
     uses: list[Use] = field(default_factory=list)  # of the latest scan
-    classes: Recent[list[Slice]] = field(default_factory=lambda: Recent(32))
-    counts: Recent[int] = field(default_factory=lambda: Recent(4096))
-    pages: Recent[list[PageStatistics]] = field(default_factory=lambda: Recent(1024))
+    classes: Recent[Hashable, list[Slice]] = field(default_factory=lambda: Recent(32))
+    counts: Recent[Hashable, int] = field(default_factory=lambda: Recent(4096))
+    pages: Recent[Hashable, list[PageStatistics]] = field(default_factory=lambda: Recent(1024))
 
     def has_read(self, slices: Sequence[Slice], columns: Sequence[str]) -> bool:
         return not self.columns_read.isdisjoint(columns) and any(s.group in self.group_reads for s in slices)

@@ -18,25 +18,21 @@ def held_name(column: str) -> str:
 
 
 async def load(
-    ports: Ports, name: str, table: Table, slices: Sequence[Slice], columns: Sequence[str], beside: str | None
+    ports: Ports, name: str, table: Table, slices: Sequence[Slice], columns: Sequence[str]
 ) -> None:
-    """`beside` selects further columns of the same rows, which are then copied and not fetched again."""
+    own_names = all(held_name(column) == quote(column) for column in columns)
+    if own_names and is_as_stored(table, slices, columns):
+        await _insert(ports, name, table, slices, columns)
+        return
     runs = [
         list(run) for _, run in itertools.groupby(slices, lambda s: _layout(table.parts[s.part], columns))
     ]
-    as_stored = all(
-        _layout(table.parts[run[0].part], columns) == [(c, None) for c in columns] for run in runs
-    )
-    if as_stored and beside is None and all(held_name(column) == quote(column) for column in columns):
-        await _insert(ports, name, table, slices, columns)
-        return
     scratch = [f"{name}_{number}" for number in range(len(runs))]
     try:
         selects = await together(
             _conformed(ports, *pair, table, columns) for pair in zip(scratch, runs, strict=True)
         )
-        joined = f" POSITIONAL JOIN ({beside})" if beside else ""
-        await ports.engine.execute(f"CREATE TABLE {name} AS SELECT * FROM ({union_all(selects)}){joined}")
+        await ports.engine.execute(f"CREATE TABLE {name} AS {union_all(selects)}")
     finally:
         await drop(ports, scratch)
 
@@ -46,6 +42,30 @@ async def drop(ports: Ports, names: Sequence[str]) -> None:
         await ports.engine.execute("; ".join(f"DROP TABLE IF EXISTS {name}" for name in names))
     except DashlakeError:
         return  # an engine that cannot drop a table has lost it, and the next query says so
+
+
+def is_as_stored(table: Table, slices: Sequence[Slice], columns: Sequence[str]) -> bool:
+    """Whether each of their files stores these columns under the table's own names."""
+    own = [(column, None) for column in columns]
+    return all(_layout(table.parts[part], columns) == own for part in {piece.part for piece in slices})
+
+
+def pieces_of(table: Table, slices: Sequence[Slice]) -> list[Piece]:
+    pieces: list[Piece] = []
+    for piece in slices:
+        pieces.append({"source": table.parts[piece.part].source, "row_group": piece.row_group})
+        if not table.is_whole(piece):
+            pieces[-1].update({"start": piece.start, "end": piece.end})
+    return pieces
+
+
+def stored_columns(table: Table, slices: Sequence[Slice], columns: Sequence[str]) -> list[Column]:
+    """With the names that the slices' files give them, and the table's types."""
+    layout = _layout(table.parts[slices[0].part], columns)
+    return [
+        {"name": stored or column, "type": table.type_of(column)}
+        for column, (stored, _) in zip(columns, layout, strict=True)
+    ]
 
 
 def _layout(part: Part, columns: Sequence[str]) -> list[tuple[str | None, str | None]]:
@@ -74,16 +94,6 @@ async def _conformed(
 async def _insert(
     ports: Ports, name: str, table: Table, slices: Sequence[Slice], columns: Sequence[str]
 ) -> None:
-    pieces: list[Piece] = []
-    for piece in slices:
-        pieces.append({"source": table.parts[piece.part].source, "row_group": piece.row_group})
-        if not table.is_whole(piece):
-            pieces[-1].update({"start": piece.start, "end": piece.end})
-    layout = _layout(table.parts[slices[0].part], columns)
-    typed: list[Column] = [
-        {"name": stored or column, "type": table.type_of(column)}
-        for column, (stored, _) in zip(columns, layout, strict=True)
-    ]
-    rows = await ports.files.insert(name, pieces, typed)
+    rows = await ports.files.insert(name, pieces_of(table, slices), stored_columns(table, slices, columns))
     if rows != rows_in(slices):
         raise DashlakeError(f"The files of {table.name} gave {rows:,} rows, but promise {rows_in(slices):,}")

@@ -2,6 +2,7 @@
 
 import bisect
 from collections.abc import Sequence
+from functools import partial
 
 from dashlake_core.ports import PageStatistics
 from dashlake_core.scan.predicate import Predicate
@@ -47,7 +48,8 @@ async def prune_pages(reading: Reading, plan: ReadPlan) -> Applied | Declined:
     ]
     if not indexed:
         return Declined("the filter's columns have no page index")
-    missing = {piece.group for piece in reading.store.missing(table, indexed, reading.columns)}
+    gaps = reading.store.missing(table, indexed, reading.columns)
+    missing = {piece.group for gap in gaps for piece in gap.slices}
     chosen = _worth_pages(reading, plan, [piece for piece in indexed if piece.group in missing])
     if not chosen:
         return Declined("the page index would save little" if missing else "the row groups are kept already")
@@ -67,9 +69,8 @@ async def _classed(reading: Reading, predicate: Predicate, slices: Sequence[Slic
     known = reading.history.classes.get(key)
     if known is not None:
         return known
-    return reading.history.classes.put(
-        key, await classify(reading.ports.engine, reading.table, predicate, slices)
-    )
+    classing = partial(classify, reading.ports.engine, reading.table, predicate, slices)
+    return reading.history.classes.put(key, await reading.shared.run((reading.table, key), classing))
 
 
 def _indexed(reading: Reading, piece: Slice, name: str) -> bool:

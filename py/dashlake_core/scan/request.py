@@ -5,6 +5,8 @@ from typing import Literal
 
 from dashlake_core.protocol import Rewrite
 
+BATCH = "__batch"
+
 
 @dataclass(frozen=True)
 class ScanRequest:
@@ -47,7 +49,9 @@ class Batch:
 
     relation: str
     row_groups: tuple[tuple[int, int], ...]  # (part, row group)
+    rows: int  # that were scanned for it
     progress: float
+    folded: bool = False  # those rows never were an engine table
 
 
 @dataclass(frozen=True)
@@ -59,5 +63,11 @@ class Estimate:
     requests: int
     memory_bytes: int
     fits: bool  # within the memory budget, all at once
+    folds: bool  # in batches, its rows would not be stored at all
     row_groups: tuple[tuple[int, int], ...]
     rewrites: tuple[Rewrite, ...]
+
+
+def over_batch(relation: str, query: str) -> str:
+    """`query`, with `relation` as its table `BATCH`."""
+    return f"WITH {BATCH} AS NOT MATERIALIZED {relation} SELECT * FROM ({query})"

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from dashlake_core.protocol import Rewrite
+from dashlake_core.scan.folding import can_fold
 from dashlake_core.scan.materializing import why_keep, worth_loading
 from dashlake_core.scan.plan import STEPS, plan_read
 from dashlake_core.scan.reading import Reading, ReadPlan, counted
@@ -51,14 +52,16 @@ async def estimate(reading: Reading) -> Estimate:
     else:
         plan, rewrites = await plan_read(reading)
     slices, columns = await reading.opened(plan.slices), _columns_to_load(reading, plan)
-    missing = reading.store.missing(table, slices, columns) if columns else []
+    missing = reading.store.missing(table, slices, columns)
     stops_early = reading.request.limit is not None and reading.request.need == "rows"
     return Estimate(
         rows=rows_in(slices),
-        fetch_bytes=table.fetch_bytes(missing, columns),
-        requests=_requests(reading, missing, columns),
+        fetch_bytes=sum(table.fetch_bytes(*gap) for gap in missing),
+        requests=sum(_requests(reading, *gap) for gap in missing),
         memory_bytes=table.memory_bytes(slices, columns),
         fits=stops_early or reading.store.has_room(table, slices, columns),
+        folds=reading.request.need == "rows"
+        and can_fold(reading, slices, why_keep(reading, slices, columns).keep),
         row_groups=tuple(dict.fromkeys(piece.group for piece in slices)),
         rewrites=(*rewrites, _projection(reading, columns)),
     )
@@ -74,7 +77,8 @@ def takes_whole(reading: Reading) -> bool:
     all_rows = request.need == "rows" and request.limit is None
     # A kept column still gains from testing a costly filter once for each value.
     plain = table.domains.keys().isdisjoint(reading.filter_columns)
-    return all_rows and plain and store.has_all(table, reading.columns)
+    # The engine prunes by its own statistics, except through a join by position.
+    return all_rows and plain and store.has_all(table, reading.columns, side_by_side=bool(request.predicate))
 
 
 async def _scan_whole(reading: Reading) -> Scan:

@@ -11,6 +11,7 @@ from dashlake_core.ports import Ports, Source
 from dashlake_core.protocol import Column, FileUse
 from dashlake_core.scan.datasets import dataset_table
 from dashlake_core.scan.folders import files_table
+from dashlake_core.scan.folding import results
 from dashlake_core.scan.history import History
 from dashlake_core.scan.materializing import why_keep
 from dashlake_core.scan.plan import plan_read
@@ -75,9 +76,12 @@ class Scanner:
             yield await scan(self._reading(request, stack))
 
     async def batches(
-        self, request: ScanRequest, only: Collection[Sequence[int]] | None = None
+        self, request: ScanRequest, only: Collection[Sequence[int]] | None = None, query: str | None = None
     ) -> AsyncGenerator[Batch]:
-        """Every row that may match, whatever the `need` and limit. `only` has (part, row group) pairs."""
+        """Every row that may match, whatever the `need` and limit. `only` has (part, row group) pairs.
+
+        With a `query` over the table `BATCH`, the batches have its results, for some division of the rows.
+        """
         async with AsyncExitStack() as stack:
             reading = self._reading(replace(request, need="rows", offset=0, limit=None), stack)
             plan, _ = await plan_read(reading)
@@ -87,7 +91,9 @@ class Scanner:
                 slices = [piece for piece in slices if piece.group in groups]
             keep = why_keep(reading, slices, reading.columns).keep
             reading.history.note(slices, reading.columns)
-            async with aclosing(stream(reading, replace(plan, slices=slices), keep)) as batches:
+            plan = replace(plan, slices=slices)
+            batches = results(reading, plan, keep, query) if query else stream(reading, plan, keep)
+            async with aclosing(batches):
                 async for batch in batches:
                     yield batch
 

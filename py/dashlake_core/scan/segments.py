@@ -1,6 +1,7 @@
 """Segments: engine tables that hold some columns of some rows of a table, and SQL that reads them."""
 
 import asyncio
+import bisect
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from dashlake_core.scan.loading import held_name
 from dashlake_core.scan.relations import union_all
 from dashlake_core.scan.table import Slice, Table, rows_in
 
+Range = tuple[int, int]  # of rowids
 # Shared by all scanners, because several may use one engine.
 _numbers = itertools.count(1)
 
@@ -23,7 +25,6 @@ def table_name() -> str:
 class Segment:
     table: Table
     columns: frozenset[str]
-    copied: frozenset[str]  # those that come from another segment, not from the files
     slices: Sequence[Slice]
     keep: bool
     name: str = field(default_factory=table_name)
@@ -67,28 +68,61 @@ def cover(segments: Sequence[Segment], slices: Iterable[Slice]) -> tuple[list[St
     return found, gaps
 
 
-def select(stretches: Sequence[Stretch], columns: Iterable[str], *, as_held: bool = False) -> str:
-    """These rows, in this order."""
-    names = [(held_name(column), quote(column)) for column in columns]
-    listed = ", ".join(held if as_held or held == own else f"{held} AS {own}" for held, own in names)
+def holders(segments: Sequence[Segment], columns: Iterable[str]) -> dict[tuple[Segment, ...], list[str]]:
+    """The columns, grouped by which of the segments have some rows of them."""
+    groups: dict[tuple[Segment, ...], list[str]] = {}
+    for column in columns:
+        groups.setdefault(tuple(each for each in segments if column in each.columns), []).append(column)
+    return groups
+
+
+def select(segments: Sequence[Segment], slices: Sequence[Slice], columns: Sequence[str]) -> str:
+    """These rows, in this order. Columns that lie in different segments are joined by position."""
+    groups = holders(segments, columns)
     selects = []
-    for segment, ranges in _runs(stretches):
-        rows = " OR ".join(f"rowid BETWEEN {start} AND {end - 1}" for start, end in ranges)
-        some = "" if ranges == [(0, segment.rows)] else f" WHERE {rows}"
-        selects.append(f"SELECT {listed} FROM {segment.name}{some}")
+    for run in _runs([cover(having, slices)[0] for having in groups]):
+        sources: dict[tuple[Segment, tuple[Range, ...]], list[str]] = {}
+        for (segment, ranges), names in zip(run, groups.values(), strict=True):
+            sources.setdefault((segment, tuple(ranges)), []).extend(names)
+        owners = {name: f"t{number}" for number, names in enumerate(sources.values()) for name in names}
+        listed = ", ".join(f"{owners[name]}.{held_name(name)} AS {quote(name)}" for name in columns)
+        items = (f"{_rows(*source)} t{number}" for number, source in enumerate(sources))
+        selects.append(f"SELECT {listed} FROM {' POSITIONAL JOIN '.join(items)}")
     return union_all(selects)
 
 
-def _runs(stretches: Sequence[Stretch]) -> list[tuple[Segment, list[tuple[int, int]]]]:
-    """Stretches that one pass over one segment gives in order, as ranges of its rowids."""
-    runs: list[tuple[Segment, list[tuple[int, int]]]] = []
-    for piece, segment, offset in stretches:
-        if not runs or runs[-1][0] is not segment or offset < runs[-1][1][-1][1]:
-            runs.append((segment, []))
-        ranges = runs[-1][1]
-        start = ranges.pop()[0] if ranges and ranges[-1][1] == offset else offset
-        ranges.append((start, offset + piece.rows))
+def _rows(segment: Segment, ranges: tuple[Range, ...]) -> str:
+    if ranges == ((0, segment.rows),):
+        return segment.name
+    tests = " OR ".join(f"rowid BETWEEN {start} AND {end - 1}" for start, end in ranges)
+    return f"(FROM {segment.name} WHERE {tests})"
+
+
+def _runs(covers: Sequence[Sequence[Stretch]]) -> list[list[tuple[Segment, list[Range]]]]:
+    """Each cover has the same rows. In a run, one pass over one segment of each gives them in order."""
+    runs: list[list[tuple[Segment, list[Range]]]] = []
+    for rows, places in _aligned(covers):
+        goes_on = runs and all(
+            segment is last and offset >= ranges[-1][1]
+            for (segment, offset), (last, ranges) in zip(places, runs[-1], strict=True)
+        )
+        if not goes_on:
+            runs.append([(segment, []) for segment, _ in places])
+        for (_, offset), (_, ranges) in zip(places, runs[-1], strict=True):
+            start = ranges.pop()[0] if ranges and ranges[-1][1] == offset else offset
+            ranges.append((start, offset + rows))
     return runs
+
+
+def _aligned(covers: Sequence[Sequence[Stretch]]) -> Iterator[tuple[int, list[tuple[Segment, int]]]]:
+    """The rows, cut wherever a stretch of any cover ends: how many, and where each cover has the first."""
+    starts = [list(itertools.accumulate((each.piece.rows for each in one), initial=0)) for one in covers]
+    for start, end in itertools.pairwise(sorted({row for rows in starts for row in rows})):
+        places = []
+        for stretches, rows in zip(covers, starts, strict=True):
+            index = bisect.bisect_right(rows, start) - 1
+            places.append((stretches[index].segment, stretches[index].offset + start - rows[index]))
+        yield end - start, places
 
 
 def packed(table: Table, slices: Iterable[Slice], columns: Sequence[str], size: int) -> Iterator[list[Slice]]:

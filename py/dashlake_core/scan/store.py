@@ -2,12 +2,13 @@
 
 import asyncio
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from dashlake_core.ports import Ports
 from dashlake_core.scan.loading import drop, load
-from dashlake_core.scan.segments import Segment, cover, packed, select
+from dashlake_core.scan.segments import Segment, cover, holders, packed, select
 from dashlake_core.scan.table import Slice, Table, merged
 from dashlake_core.scan.tasks import stop
 
@@ -29,6 +30,13 @@ class Budget:
         return max(1, min(self.total // 16, LARGEST_BATCH_BYTES))
 
 
+class Gap(NamedTuple):
+    """Columns of some rows that are not in the engine."""
+
+    slices: Sequence[Slice]
+    columns: Sequence[str]
+
+
 @dataclass(frozen=True)
 class Lease:
     """Segments that stay until `Store.release`. Some may still be loading."""
@@ -43,8 +51,8 @@ class Lease:
             for task in done:
                 task.result()
 
-    def select(self, slices: Iterable[Slice], columns: Sequence[str]) -> str:
-        return select(cover(self.segments, slices)[0], columns)
+    def select(self, slices: Sequence[Slice], columns: Sequence[str]) -> str:
+        return select(self.segments, slices, columns)
 
 
 class Store:
@@ -63,32 +71,37 @@ class Store:
     def has_room(self, table: Table, slices: Sequence[Slice], columns: Sequence[str]) -> bool:
         """Whether these rows fit, both alone and beside what other scans are reading."""
         in_use = sum(segment.bytes for segment in (*self._usable, *self._withdrawn) if segment.pins)
-        needed = table.memory_bytes(self.missing(table, slices, columns), columns)
+        needed = sum(table.memory_bytes(*gap) for gap in self.missing(table, slices, columns))
         alone = table.memory_bytes(slices, columns) <= self.budget.kept
         return alone and (not needed or in_use + needed <= self.budget.total)
 
-    def missing(self, table: Table, slices: Iterable[Slice], columns: Sequence[str]) -> list[Slice]:
-        return cover(self._having(table, columns), slices)[1]
+    def missing(self, table: Table, slices: Sequence[Slice], columns: Sequence[str]) -> list[Gap]:
+        return self._find(table, slices, columns)[1]
 
-    def has_all(self, table: Table, columns: Sequence[str]) -> bool:
-        kept = [segment for segment in self._having(table, columns) if segment.keep]
-        if sum(segment.rows for segment in kept) < table.rows:
+    def has_all(self, table: Table, columns: Sequence[str], *, side_by_side: bool) -> bool:
+        """Whether all rows are kept. `side_by_side` asks for segments that each have all these columns."""
+        groups = holders([s for s in self._usable if s.table is table and s.keep], columns)
+        if side_by_side and len(groups) > 1:
             return False
-        return not cover(kept, table.in_row_groups(table.slices()))[1]
+        # The segments that have a column do not overlap.
+        return all(sum(segment.rows for segment in having) == table.rows for having in groups)
 
     def lease(self, table: Table, slices: Sequence[Slice], columns: Sequence[str], keep: bool) -> Lease:
         """Pin what is there or on its way, and start loading the rest. No other scan runs in between."""
-        wanted = merged(piece._replace(certain=False) for piece in slices) if columns else []
-        found, gaps = cover(self._having(table, columns), wanted)
-        segments = list(dict.fromkeys(stretch.segment for stretch in found))
-        started = self._start(table, gaps, columns, keep) if gaps else []
+        segments, gaps = self._find(table, merged(s._replace(certain=False) for s in slices), columns)
+        turns = asyncio.Semaphore(PARALLEL_LOADS)
+        started = [
+            self._begin(Segment(table, frozenset(gap.columns), batch, keep), turns)
+            for gap in gaps
+            for batch in self._batches(table, gap)
+        ]
         segments += started
         for segment in segments:
             segment.pins += 1
             segment.keep |= keep
             segment.last_used = next(self._clock)
         self._sweep()
-        return Lease(segments, [(segment.slices, segment.columns - segment.copied) for segment in started])
+        return Lease(segments, [(segment.slices, segment.columns) for segment in started])
 
     async def release(self, *leases: Lease) -> None:
         for segment in (segment for lease in leases for segment in lease.segments):
@@ -111,70 +124,47 @@ class Store:
         while unfinished := [task for task in self._dropping if not task.done()]:
             await asyncio.wait(unfinished)
 
-    def _having(self, table: Table, columns: Sequence[str]) -> list[Segment]:
-        return [s for s in self._usable if s.table is table and s.columns.issuperset(columns)]
+    def _find(
+        self, table: Table, slices: Sequence[Slice], columns: Sequence[str]
+    ) -> tuple[list[Segment], list[Gap]]:
+        """The segments that have some of this, and what none has."""
+        segments: dict[Segment, None] = {}
+        lacking: dict[tuple[Slice, ...], list[str]] = {}
+        for having, names in holders([s for s in self._usable if s.table is table], columns).items():
+            found, gaps = cover(having, slices)
+            segments |= dict.fromkeys(stretch.segment for stretch in found)
+            if gaps:
+                lacking.setdefault(tuple(gaps), []).extend(names)
+        return list(segments), [Gap(gaps, table.in_order(names)) for gaps, names in lacking.items()]
 
-    def _start(self, table: Table, gaps: list[Slice], columns: Sequence[str], keep: bool) -> list[Segment]:
-        """New segments for the gaps. Columns that another segment has of those rows are copied from it."""
-        related = [s for s in self._usable if s.table is table and s.columns.intersection(columns)]
-        related.sort(key=lambda segment: -len(segment.columns.intersection(columns)))
-        partly, unknown = cover(related, gaps)
-        by_base: dict[Segment | None, list[Slice]] = {None: unknown}
-        for stretch in partly:
-            by_base.setdefault(stretch.segment, []).append(stretch.piece)
-        turns = asyncio.Semaphore(PARALLEL_LOADS)
-        started = []
-        for base, slices in by_base.items():
-            held = frozenset(columns)
-            if (
-                base
-                and base.keep
-                and keep
-                and table.memory_bytes(gaps, held | base.columns) < self.budget.kept / 2
-            ):
-                held |= base.columns  # so that it takes the place of the base
-            for batch in packed(table, slices, columns, self.budget.batch):
-                started.append(
-                    self._begin(
-                        Segment(table, held, held & base.columns if base else frozenset(), batch, keep),
-                        base,
-                        turns,
-                    )
-                )
-        return started
+    def _batches(self, table: Table, gap: Gap) -> Iterator[list[Slice]]:
+        """Rows are divided as their other columns are: whole tables join by position without a copy."""
+        beside, alone = cover([s for s in self._usable if s.table is table], gap.slices)
+        by_segment: dict[Segment, list[Slice]] = {}
+        for stretch in beside:
+            by_segment.setdefault(stretch.segment, []).append(stretch.piece)
+        for slices in by_segment.values():
+            yield from packed(table, slices, gap.columns, 4 * self.budget.batch)
+        yield from packed(table, alone, gap.columns, self.budget.batch)
 
-    def _begin(self, segment: Segment, base: Segment | None, turns: asyncio.Semaphore) -> Segment:
+    def _begin(self, segment: Segment, turns: asyncio.Semaphore) -> Segment:
         def finished(task: "asyncio.Task[None]") -> None:
-            if base:
-                base.pins -= 1
             if task.cancelled() or task.exception():
                 self._withdraw(segment)
-                return
-            segment.loading = None
-            if base and segment.keep:
-                wider = [s for s in self._having(base.table, tuple(base.columns)) if s.keep and not s.loading]
-                if not cover([s for s in wider if s is not base], base.slices)[1]:
-                    self._withdraw(base)
+            else:
+                segment.loading = None
 
-        if base:
-            base.pins += 1
-        segment.loading = asyncio.ensure_future(self._load(segment, base, turns))
+        segment.loading = asyncio.ensure_future(self._load(segment, turns))
         segment.loading.add_done_callback(finished)
         self._usable.insert(0, segment)
         return segment
 
-    async def _load(self, segment: Segment, base: Segment | None, turns: asyncio.Semaphore) -> None:
-        table = segment.table
-        copied = table.in_order(segment.copied)
-        beside = None
-        if base:
-            await Lease([base]).loaded()
-            beside = select(cover([base], segment.slices)[0], copied, as_held=True)
+    async def _load(self, segment: Segment, turns: asyncio.Semaphore) -> None:
         async with turns:
             if self._dropping:  # make room first
                 await asyncio.wait(self._dropping)
-            fetched = table.in_order(segment.columns - segment.copied)
-            await load(self._ports, segment.name, table, segment.slices, fetched, beside)
+            columns = segment.table.in_order(segment.columns)
+            await load(self._ports, segment.name, segment.table, segment.slices, columns)
 
     def _withdraw(self, segment: Segment) -> None:
         if segment in self._usable:
@@ -200,11 +190,8 @@ class Store:
         task.add_done_callback(self._dropping.discard)
 
     async def _drop(self, segments: Sequence[Segment]) -> None:
-        stopping = [segment.loading for segment in segments if segment.loading]
-        await stop(stopping)
+        await stop(segment.loading for segment in segments if segment.loading)
         await drop(self._ports, [segment.name for segment in segments])
-        if stopping:
-            self._sweep()  # they may have been the last to need their bases
 
 
 def _worth_keeping(segment: Segment) -> bool:

@@ -4,6 +4,7 @@ import itertools
 from collections import deque
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing
+from dataclasses import replace
 
 from dashlake_core.language.sql import quote
 from dashlake_core.scan.loading import drop
@@ -21,25 +22,31 @@ async def stream(reading: Reading, plan: ReadPlan, keep: bool) -> AsyncGenerator
     """The first batch is small, so that progress shows soon. Batches and read-ahead then grow."""
     store, columns = reading.store, reading.columns
     growing = reading.settings.enabled("read_ahead")
-    waiting = deque(_batches(reading, plan.slices, growing))
-    last_rows = {piece.group: piece.end for piece in plan.slices}
-    started: deque[tuple[list[Slice], Lease]] = deque()
-    done, total = 0, rows_in(plan.slices)
+    waiting = deque(batches_of(reading, plan))
+    started: deque[tuple[list[Slice], Batch, Lease]] = deque()
     try:
         for number in range(len(waiting)):
             while waiting and len(started) <= (min(number + 1, MOST_BATCHES_AHEAD) if growing else 0):
-                if started and not store.has_room(reading.table, waiting[0], columns):
+                if started and not store.has_room(reading.table, waiting[0][0], columns):
                     break
-                batch = waiting.popleft()
-                started.append((batch, reading.lease(batch, columns, keep)))
-            batch, lease = started[0]
+                slices, batch = waiting.popleft()
+                started.append((slices, batch, reading.lease(slices, columns, keep)))
+            slices, batch, lease = started[0]
             await lease.loaded()
-            done += rows_in(batch)
-            finished = tuple(piece.group for piece in batch if piece.end == last_rows[piece.group])
-            yield Batch(prefiltered(reading.select(lease, batch, columns), plan), finished, done / total)
-            await store.release(started.popleft()[1])
+            yield replace(batch, relation=prefiltered(reading.select(lease, slices, columns), plan))
+            await store.release(started.popleft()[2])
     finally:
-        await store.release(*(lease for _, lease in started))
+        await store.release(*(lease for _, _, lease in started))
+
+
+def batches_of(reading: Reading, plan: ReadPlan) -> Iterator[tuple[list[Slice], Batch]]:
+    """The slices of each batch, and the batch itself, which has no relation yet."""
+    last_rows = {piece.group: piece.end for piece in plan.slices}
+    done, total = 0, rows_in(plan.slices)
+    for slices in _grouped(reading, plan.slices):
+        done += rows_in(slices)
+        finished = tuple(piece.group for piece in slices if piece.end == last_rows[piece.group])
+        yield slices, Batch("", finished, rows_in(slices), done / total)
 
 
 async def condense(reading: Reading, plan: ReadPlan) -> tuple[str, int]:
@@ -89,10 +96,11 @@ def _useful_rows(reading: Reading, matching: str, columns: Sequence[str]) -> str
     return f"SELECT {listed} FROM ({numbered}) WHERE {reaches} ORDER BY __row"
 
 
-def _batches(reading: Reading, slices: Sequence[Slice], growing: bool) -> Iterator[list[Slice]]:
+def _grouped(reading: Reading, slices: Sequence[Slice]) -> Iterator[list[Slice]]:
     """Each batch is whole row groups, or part of a single one that is too large for a batch."""
     table, columns, size = reading.table, reading.columns, reading.store.budget.batch
-    sizes = itertools.chain([size // 4, size // 2] if growing else [], itertools.repeat(size))
+    first = [size // 4, size // 2] if reading.settings.enabled("read_ahead") else []
+    sizes = itertools.chain(first, itertools.repeat(size))
     groups = [list(group) for _, group in itertools.groupby(slices, lambda piece: piece.group)]
     batch: list[Slice] = []
     room = next(sizes)

@@ -1,8 +1,10 @@
 """The rows that a line or an area draws at one width and zoom."""
 
 from dashlake_core.aggregates.calls import is_plain
+from dashlake_core.cache.recent import Recent
 from dashlake_core.cache.results import Answer
 from dashlake_core.charts.am4 import reduce, unreduced
+from dashlake_core.charts.am4_ordered import Ordered, in_order, reduce_ordered
 from dashlake_core.charts.am4_points import is_place
 from dashlake_core.charts.chart import Chart
 from dashlake_core.charts.series import Series
@@ -16,6 +18,8 @@ from dashlake_core.workflow.pyramids import find_pyramid, pyramid_rows
 
 SMALL_SOURCE = 20_000
 FEW_ROWS = "it has no more rows than pixels"
+# By stored result, which never changes and whose name is never used again.
+_orders: Recent[tuple[str, Series], list[Ordered | None]] = Recent(64)
 
 
 def axis_range(chart: Chart, domains: dict[str, list[Json]]) -> list[Json] | None:
@@ -72,9 +76,14 @@ async def _stored_rows(
 ) -> Answer:
     engine, columns = database.ports.engine, question.bound.columns or []
     async with database.stored(question, trace) as (table, total):
-        sql = (
-            unreduced(table) if total <= width else await reduce(engine, table, columns, series, width, zoom)
-        )
+        sql = unreduced(table) if total <= width else None
+        if not sql:
+            known = _orders.get((table, series))
+            (ordered,) = known or _orders.put(
+                (table, series), [await in_order(engine, table, total, columns, series)]
+            )
+            sql = reduce_ordered(ordered, width, zoom) if ordered else None
+        sql = sql or await reduce(engine, table, columns, series, width, zoom)
         return Answer(await engine.hold(sql, columns), total, trace)
 
 

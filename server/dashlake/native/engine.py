@@ -17,6 +17,7 @@ import pyarrow as pa
 from dashlake.native.results import to_result
 from dashlake_core.errors import DashlakeError, EngineError
 from dashlake_core.language.sql import quote
+from dashlake_core.ports import DECODED
 from dashlake_core.protocol import Column, Result, ResultRef
 
 OVERLAPPING_CALLS = 32
@@ -78,9 +79,16 @@ class NativeEngine:
         return to_result(self.arrow(ref), ref["columns"])
 
     async def insert_arrow(
-        self, table: str, data: pa.Table | pa.RecordBatchReader | list[pa.Table], columns: Sequence[Column]
+        self,
+        table: str,
+        data: pa.Table | pa.RecordBatchReader | list[pa.Table],
+        columns: Sequence[Column],
+        query: str | None = None,
     ) -> int:
-        """Create `table` from the first columns of `data`, under these names and types. Returns its rows."""
+        """Create `table` from the first columns of `data`, under these names and types. Returns its rows.
+
+        With a `query` over the table `DECODED`, `table` has its results instead.
+        """
         casts = ", ".join(
             f"CAST(#{place} AS {column['type']}) AS {quote(column['name'])}"
             for place, column in enumerate(columns, 1)
@@ -88,6 +96,8 @@ class NativeEngine:
         failures: list[Exception] = []
         parts = [_renamed(part, failures) for part in (data if isinstance(data, list) else [data])]
         selects = " UNION ALL ".join(f"SELECT {casts} FROM __arrow{place}" for place in range(len(parts)))
+        if query:
+            selects = f"WITH {DECODED} AS NOT MATERIALIZED ({selects}) SELECT * FROM ({query})"
 
         def insert(cursor: Cursor) -> int:
             for place, part in enumerate(parts):
@@ -103,12 +113,8 @@ class NativeEngine:
                 raise failures[0] from None
             raise
 
-    def new_path(self) -> Path:
-        """An unused name in the only folder that SQL can read."""
-        return self._folder / f"file{next(self._numbers)}"
-
     async def put_file(self, data: bytes) -> str:
-        path = self.new_path()
+        path = self._folder / f"file{next(self._numbers)}"  # the only folder that SQL can read
         try:
             await asyncio.to_thread(path.write_bytes, data)
         except OSError as error:

@@ -41,14 +41,6 @@ class NativeFiles:
     async def read(self, source: Source, start: int = 0, end: int | None = None) -> bytes:
         return await self._file(source).read(start, end)
 
-    async def stage(self, source: Source) -> str:
-        path, file = self._engine.new_path(), self._file(source)
-        try:
-            await file.copy_to(path)
-        except OSError as error:
-            raise DashlakeError(f"Cannot make a working copy of {file.name}: {error.strerror}") from None
-        return str(path)
-
     async def keep(self, data: bytes, name: str) -> Source:
         return {"url": Path(await self._engine.put_file(data)).as_uri()}
 
@@ -71,10 +63,11 @@ class NativeFiles:
         )
 
     async def insert(self, table: str, pieces: Sequence[Piece], columns: Sequence[Column]) -> int:
-        keys = [_key(piece["source"]) for piece in pieces]
-        runs = [list(run) for _, run in groupby(zip(keys, pieces, strict=True), key=lambda pair: pair[0])]
-        parts = await together(self._decode([piece for _, piece in run], columns) for run in runs)
-        return await self._engine.insert_arrow(table, _joined(parts, len(columns)), columns)
+        return await self._engine.insert_arrow(table, await self._arrow(pieces, columns), columns)
+
+    async def fold(self, table: str, pieces: Sequence[Piece], columns: Sequence[Column], query: str) -> None:
+        parts = await self._arrow(pieces, columns)
+        await self._engine.insert_arrow(table, parts, columns, query)
 
     def loaders(self) -> list[str]:
         return []
@@ -112,6 +105,10 @@ class NativeFiles:
         if key not in self._pages:
             self._pages[key] = await page_locations(parquet, row_group, place)
         return self._pages[key]
+
+    async def _arrow(self, pieces: Sequence[Piece], columns: Sequence[Column]) -> list[pa.Table]:
+        runs = [list(run) for _, run in groupby(pieces, key=lambda piece: _key(piece["source"]))]
+        return _joined(await together(self._decode(run, columns) for run in runs), len(columns))
 
     async def _decode(self, pieces: Sequence[Piece], columns: Sequence[Column]) -> pa.Table:
         """Pieces of one file."""

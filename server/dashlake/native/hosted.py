@@ -6,7 +6,6 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
@@ -108,9 +107,6 @@ class HostedFile:
         if data is None or size not in (None, self._size):
             data = await self.read(max(0, self._size - length), self._size)
         return data, self._size
-
-    async def copy_to(self, path: Path) -> None:
-        await asyncio.to_thread(path.write_bytes, await self.read(0, None))
 
     async def _fetch(self, wanted: str | None) -> bytes | None:
         """The bytes of a range. None when the host has no such range, or when `_whole` has the file."""

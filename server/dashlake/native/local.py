@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shutil
 from pathlib import Path
 from typing import Protocol
 from urllib.parse import urlsplit
@@ -21,8 +20,6 @@ class RangeFile(Protocol):
 
     async def tail(self, length: int) -> tuple[bytes, int]:
         """The last bytes, and the size of the file."""
-
-    async def copy_to(self, path: Path) -> None: ...
 
 
 def changed(name: str) -> DashlakeError:
@@ -66,14 +63,6 @@ class LocalFile:
     async def tail(self, length: int) -> tuple[bytes, int]:
         size = self._size()
         return await self.read(max(0, size - length), size), size
-
-    async def copy_to(self, path: Path) -> None:
-        self._traffic["requests"] += 1
-        self._traffic["bytes"] += self._size()
-        try:
-            path.symlink_to(self.name)
-        except OSError:  # Windows allows links only to some accounts
-            await asyncio.to_thread(shutil.copyfile, self.name, path)
 
     def _size(self) -> int:
         try:

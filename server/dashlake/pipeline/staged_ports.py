@@ -23,9 +23,6 @@ class StagedFiles(NativeFiles):
     async def read(self, source: Source, start: int = 0, end: int | None = None) -> bytes:
         return await super().read(self._located(source), start, end)
 
-    async def stage(self, source: Source) -> str:
-        return await super().stage(self._located(source))
-
     async def footer(self, source: Source) -> Footer:
         return await super().footer(self._located(source))
 
@@ -33,8 +30,13 @@ class StagedFiles(NativeFiles):
         return await super().page_index(self._located(source), row_group, column)
 
     async def insert(self, table: str, pieces: Sequence[Piece], columns: Sequence[Column]) -> int:
-        located: list[Piece] = [{**piece, "source": self._located(piece["source"])} for piece in pieces]
-        return await super().insert(table, located, columns)
+        return await super().insert(table, self._staged(pieces), columns)
+
+    async def fold(self, table: str, pieces: Sequence[Piece], columns: Sequence[Column], query: str) -> None:
+        await super().fold(table, self._staged(pieces), columns, query)
+
+    def _staged(self, pieces: Sequence[Piece]) -> list[Piece]:
+        return [{**piece, "source": self._located(piece["source"])} for piece in pieces]
 
     def _located(self, source: Source) -> Source:
         path = unquote(source["url"].removeprefix(BASE_URL))

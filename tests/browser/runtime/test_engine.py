@@ -63,7 +63,8 @@ def test_a_query_out_of_memory_fails_alone(engine):
 
 def test_sql_reads_staged_files_and_nothing_else(engine, bare, publish):
     source = publish(b"a,b\n1,x\n", "table.csv")
-    path = engine.call("stage", source)
+    put = "async (text) => (await engine.asCore('putFile', [new TextEncoder().encode(text)])).value"
+    path = engine.page.evaluate(put, "a,b\n1,x\n")
     assert engine.rows(f"FROM read_csv('{path}')") == [[1, "x"]]
     engine.call("dropFile", path)
     bare.clear()

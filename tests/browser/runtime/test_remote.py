@@ -68,8 +68,8 @@ def test_a_busy_or_broken_server_is_unavailable_and_gives_no_rows(remote, server
 def test_the_pages_headers_go_to_the_site_but_to_no_other_host(remote, bare, publish, serve, tmp_path):
     (tmp_path / "other.csv").write_text("a\n1\n")
     other = serve(tmp_path, cors="exposed")
-    remote.call("stage", {"url": other.url + "other.csv"})
-    remote.call("stage", publish(b"a\n1\n", "own.csv"))
+    remote.call("read", {"url": other.url + "other.csv"}, 0, None)
+    remote.call("read", publish(b"a\n1\n", "own.csv"), 0, None)
     assert [request.headers.get("authorization") for request in other.log] == [None]
     assert [request.headers.get("authorization") for request in bare.requests("data/")] == ["Bearer ada"]
 

@@ -67,7 +67,7 @@ def test_the_same_question_is_answered_once(switched):
 
 
 def test_a_narrower_question_is_derived(switched, raw):
-    board, on = switched("derive")
+    board, on = switched("derive", "SET optimize.widening = false;")
     board.inputs(least=0.5, span=[2, 15])
     board.inputs(least=0.5, span=[4, 9])
     assert_same(board.drawn("by_a"), expected(raw, BY_A.format("x > 0.5 AND a BETWEEN 4 AND 9")))
@@ -79,6 +79,70 @@ def test_a_narrower_question_is_derived(switched, raw):
             expected(raw, BY_A.format(f"x > {least} AND a BETWEEN {span[0]} AND {span[1]}")),
         )
         assert "derive" not in board.applied("by_a")
+
+
+HOURLY = """
+DECLARE hours AS INTEGER[2]; DECLARE days AS INTEGER[]; DECLARE least AS DOUBLE;
+CREATE VIEW timed AS SELECT *, make_timestamp(id * 60000000) AS seen FROM hits;
+CREATE VIEW chosen AS FROM timed
+  WHERE matches(hour(seen), $hours) AND matches(isodow(seen), $days) AND ($least IS NULL OR x > $least);
+VISUALIZE (SELECT b, avg(x) AS mean FROM chosen GROUP BY 1) USING BAR (name = 'few');
+VISUALIZE (SELECT id // 10 AS ten, count(*) AS n FROM chosen GROUP BY 1) USING JSON (name = 'many');
+"""
+GUARDED = """
+VISUALIZE (
+  SELECT sum(CAST(CASE WHEN hour(seen) < 12 THEN '1' ELSE 'one' END AS INTEGER)) AS n
+  FROM timed WHERE hour(seen) < coalesce($hours[2], 0)
+) USING VALUE (name = 'guarded');
+"""
+
+
+@pytest.mark.parametrize("on", [True, False])
+def test_one_summary_serves_every_value_of_an_input_that_has_few(folder, raw, on):
+    def assert_few(test):
+        sql = f"SELECT b, avg(x) AS mean FROM (SELECT *, make_timestamp(id * 60000000) AS seen FROM hits) WHERE {test} GROUP BY 1"
+        assert_same(board.drawn("few"), expected(raw, sql))
+
+    with dashboard(folder, f"SET optimize.widening = {on}; {loads('hits')}{HOURLY}") as board:
+        board.inputs(hours=[6, 11])
+        assert ("widening" in board.applied("few")) == on
+        assert "widening" not in board.applied("many")
+        assert_few("hour(seen) BETWEEN 6 AND 11")
+        board.inputs(days=[6, 7])
+        board.inputs(hours=[1, 9], days=[2])
+        assert ("derive" in board.applied("few")) == on
+        assert "widening" not in board.applied("few")
+        assert_few("hour(seen) BETWEEN 1 AND 9 AND isodow(seen) = 2")
+        board.inputs(hours=[1, 9], least=0.5)
+        board.inputs(hours=[3, 4], days=[1], least=0.5)
+        assert ("derive" in board.applied("few")) == on
+        assert_few("hour(seen) BETWEEN 3 AND 4 AND isodow(seen) = 1 AND x > 0.5")
+
+
+def test_a_broader_summary_that_fails_on_other_rows_fails_no_chart(folder, raw):
+    with dashboard(folder, loads("hits") + HOURLY + GUARDED) as board:
+        board.inputs(hours=[6, 11])
+        assert board.drawn("guarded")["rows"] == [[sum(row // 60 % 24 < 11 for row in range(ROWS))]]
+        assert "widening" not in board.applied("guarded")
+        assert len(board.drawn("few")["rows"]) == 9
+
+
+@pytest.mark.parametrize("on", [True, False])
+def test_rows_that_are_read_once_are_aggregated_without_being_stored(folder, raw, monkeypatch, on):
+    monkeypatch.setattr("dashlake_core.running.summaries.FOLD_ROWS", ROWS // 2)
+
+    def folds(sql, settings=""):
+        script = (
+            f"SET optimize.fold = {on}; {loads('hits')} VISUALIZE ({sql}) USING JSON (name = 'c'); {settings}"
+        )
+        with dashboard(folder, script) as board:
+            assert_same(board.drawn("c"), expected(raw, sql))
+            return "fold" in board.applied("c")
+
+    grouped = "SELECT b, count(*), avg(x), max(a) FROM hits WHERE a <> 3 GROUP BY 1"
+    assert folds(grouped) == on
+    assert not folds("SELECT id // 2, max(a) FROM hits GROUP BY 1")
+    assert not folds(grouped, "VISUALIZE (SELECT sum(x) FROM hits) USING VALUE;")
 
 
 def test_queries_over_the_same_groups_share_a_scan(switched, raw):

@@ -1,11 +1,13 @@
 import asyncio
 import itertools
 from collections import defaultdict
+from contextlib import closing
 
 import pytest
 
 from dashlake.native.engine import NativeEngine
 from dashlake_core.charts.am4 import reduce, unreduced
+from dashlake_core.charts.am4_ordered import in_order, reduce_ordered
 from dashlake_core.charts.series import Series
 from dashlake_core.errors import DashlakeError
 from tests.support.pixels import columns_of, heights, picture
@@ -53,6 +55,36 @@ def test_the_picture_stays_with_four_points_a_column(thinned, shape, zoom):
     assert all(len(points) <= 4 for points in columns_of(kept, *view).values())
     assert len(kept) <= 4 * WIDTH + 50
     assert kept == sorted(kept, key=lambda row: row[0])
+
+
+@pytest.mark.parametrize("zoom", [None, [1000.5, 3500], [-5000, 9000], [10.2, 10.4], [6000, 7000], [-9, -5]])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_rows_in_order_take_a_shorter_way_to_the_same_picture(shape, zoom):
+    rows, kept = in_order_thinned(rows_of(f"i AS x, {SHAPES[shape]} AS y"), zoom)
+    assert (kept is not None) == (shape in ("noise", "small changes of a large value"))
+    if kept is not None:
+        low, high = zoom or (0, LAST)
+        assert picture(kept, low, high, WIDTH) == picture(rows, low, high, WIDTH)
+        assert all(len(points) <= 4 for points in columns_of(kept, low, high, WIDTH).values())
+        before, after = ([row for row in rows if row[0] < low], [row for row in rows if row[0] > high])
+        assert all(row in kept for row in before[-1:] + after[:1])
+
+
+@pytest.mark.parametrize("x", ["i % 4000", "nullif(i, 7)", "CASE i WHEN 4999 THEN 'nan' ELSE i::DOUBLE END"])
+def test_rows_out_of_order_or_without_a_place_do_not(x):
+    assert in_order_thinned(rows_of(f"{x} AS x, i AS y"), None)[1] is None
+
+
+def in_order_thinned(select, zoom):
+    async def thin(engine):
+        await engine.execute(f"CREATE TABLE t AS {select}")
+        columns = await engine.describe("FROM t")
+        ordered = await in_order(engine, "t", LAST + 1, columns, LINE)
+        sql = ordered and reduce_ordered(ordered, WIDTH, zoom)
+        return (await engine.rows("FROM t"))["rows"], sql and (await engine.rows(sql))["rows"]
+
+    with closing(NativeEngine()) as engine:
+        return asyncio.run(thin(engine))
 
 
 def test_each_series_is_thinned_alone_and_rows_stay_whole(thinned):

@@ -78,9 +78,6 @@ class WasmFiles:
     async def read(self, source: Source, start: int = 0, end: int | None = None) -> bytes:
         return cast(bytes, await self._engine.call("read", source, start, end))
 
-    async def stage(self, source: Source) -> str:
-        return str(await self._engine.call("stage", source))
-
     async def keep(self, data: bytes, name: str) -> Source:
         return cast(Source, await self._engine.call("keep", name, data=data))
 
@@ -95,6 +92,9 @@ class WasmFiles:
 
     async def insert(self, table: str, pieces: Sequence[Piece], columns: Sequence[Column]) -> int:
         return int(await self._engine.call("insert", table, pieces, columns))
+
+    async def fold(self, table: str, pieces: Sequence[Piece], columns: Sequence[Column], query: str) -> None:
+        await self._engine.call("fold", table, pieces, columns, query)
 
     def loaders(self) -> list[str]:
         return self.formats

@@ -10,13 +10,12 @@ import {
   wasmMemory,
   writeParquet,
 } from "parquet-wasm/esm";
-import { concat, viewOf } from "../bytes";
+import { concat, END_OF_STREAM, schemaOf } from "../bytes";
 import { Channel, type Endpoint, move } from "../channel";
 import { announceLife } from "../spawn";
 import { type Repair, repaired } from "./repairs";
 
 const BATCH_ROWS = 122_880;
-const END_MARKER_BYTES = 8;
 
 const answer = (bytes: Uint8Array) => ({ bytes: move(bytes), heapBytes: wasmMemory().buffer.byteLength });
 
@@ -30,9 +29,9 @@ function read(parquet: Uint8Array, { offset, limit, canSkip }: Rows): Uint8Array
   const stream = (options: ReaderOptions) => readParquet(parquet, options).intoIPCStream();
   if (canSkip || !offset) return stream({ offset, limit, batchSize: Math.min(limit, BATCH_ROWS) });
   // The rows before the offset are then the first batch, which is cut out of the stream.
-  const firstBatchEnd = stream({ limit: offset, batchSize: offset }).length - END_MARKER_BYTES;
+  const firstBatchEnd = stream({ limit: offset, batchSize: offset }).length - END_OF_STREAM.length;
   const all = stream({ limit: offset + limit, batchSize: offset });
-  return concat([all.subarray(0, 8 + viewOf(all).getInt32(4, true)), all.subarray(firstBatchEnd)]);
+  return concat([schemaOf(all), all.subarray(firstBatchEnd)]);
 }
 
 const calls = {

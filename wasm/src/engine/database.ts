@@ -1,6 +1,6 @@
 /** DuckDB on one thread. Queries run in slices, so they overlap and can be cancelled. */
 
-import { concat } from "../bytes";
+import { concat, END_OF_STREAM } from "../bytes";
 import { Fault, messageOf } from "../fault";
 import { nextTask } from "../next-task";
 import type { Bindings } from "./bindings";
@@ -13,7 +13,6 @@ const SETTINGS = `
   SET allowed_directories = ['${FOLDER}']; SET enable_external_access = false`;
 /** Unfinished queries go in order, but none makes the others wait for longer than this. */
 const TURN_MS = 400;
-const END_OF_STREAM = Uint8Array.of(255, 255, 255, 255, 0, 0, 0, 0);
 
 export class Database {
   private readonly idle: number[] = [];
@@ -60,6 +59,16 @@ export class Database {
   insert(table: string, arrow: Uint8Array, create = false): void {
     const options = { name: table, schema: "main", create };
     this.now((connection) => this.bindings.duckdb.insertArrowFromIPCStream(connection, arrow, options));
+  }
+
+  /** Lend a connection of its own, whose temporary objects end with the work. */
+  async session(work: (run: (step: (connection: number) => void) => void) => Promise<void>): Promise<void> {
+    const connection = this.connect();
+    try {
+      await work((step) => this.guarded(() => step(connection)));
+    } finally {
+      if (!this.broken) this.guarded(() => this.bindings.duckdb.disconnect(connection));
+    }
   }
 
   /** Make a file readable by SQL, in slices and without a copy in DuckDB's memory. */

@@ -1,6 +1,7 @@
 /** The engine port's queries, with DuckDB's own names for types. */
 
 import { type DataType, Type, tableFromIPC } from "@uwdata/flechette";
+import { schemaOf } from "../bytes";
 import { Fault } from "../fault";
 import type { Column, Result } from "../generated/protocol";
 import { readArrow, toResult } from "../results/rows";
@@ -36,8 +37,7 @@ function plainType(type: DataType): string | undefined {
 /** Most of the core's own queries have plain types, and then need no second binding to name them. */
 export async function rows(database: Database, sql: string, signal?: AbortSignal): Promise<Result> {
   const arrow = await database.query(sql, signal);
-  const schemaBytes = 8 + new DataView(arrow.buffer).getInt32(4, true);
-  const { fields } = tableFromIPC(arrow.subarray(0, schemaBytes)).schema;
+  const { fields } = tableFromIPC(schemaOf(arrow)).schema;
   const plain = fields.map(({ name, type }) => ({ name, type: plainType(type) ?? "" }));
   if (plain.every(({ type }) => type)) return toResult(arrow, plain);
   const columns = await describe(database, sql, signal);

@@ -14,6 +14,7 @@ import { readArrow } from "../results/rows";
 import { announceLife } from "../spawn";
 import { startDuckDB } from "./bindings";
 import { Database } from "./database";
+import { foldInto } from "./folding";
 import { Functions } from "./functions";
 import { loadedToArrow } from "./loaded";
 import { arrowOf, describe, fillTable, quote, rows } from "./queries";
@@ -85,10 +86,6 @@ function filesPort(network: Network): ThisType<Call> & object {
     async read(source: Source, start: number, end: number | null) {
       return move((await sources.read(source, start, end, this.signal)).slice());
     },
-    async stage(source: Source) {
-      const content = await sources.whole(source, this.signal);
-      return (await database()).addFile(content);
-    },
     keep: (name: string, data: Uint8Array<ArrayBuffer>) => sources.keep(name, new Blob([data])),
     async footer(source: Source) {
       const footer = (await parquet.reopen(source, this.signal)).footer();
@@ -110,6 +107,10 @@ function filesPort(network: Network): ThisType<Call> & object {
       return fillTable(target, table, columns, reading.rows, () =>
         reading.each((arrow) => target.insert(table, arrow)),
       );
+    },
+    async fold(table: string, pieces: Piece[], columns: Column[], query: string) {
+      const reading = await readPieces(parquet, decoders, pieces, columns, this.signal);
+      await foldInto(await database(), table, columns, query, reading);
     },
     async loadWith(loader: string, source: Source, options: Record<string, Json>, table: string) {
       const bytes = (await sources.read(source, 0, null, this.signal)).slice();

@@ -65,17 +65,6 @@ export class Sources {
     return start < end ? cached.file.read(start, end, signal) : new Uint8Array();
   }
 
-  /** For a file that is parsed once, so nothing of it stays here. */
-  async whole(source: Source, signal: AbortSignal): Promise<Blob> {
-    const cached = this.open(source);
-    const { size } = cached.file;
-    if (size && source.immutable && size <= CACHED_WHOLE_BYTES) {
-      const [bytes] = await cached.readAll([{ start: 0, end: size }], false, signal);
-      return new Blob([(await bytes) as Uint8Array<ArrayBuffer>]);
-    }
-    return cached.file.whole(signal);
-  }
-
   private heldBytes(): number {
     return [...this.files.values()].reduce((sum, { file }) => sum + file.heldBytes, 0);
   }

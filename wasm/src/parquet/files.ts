@@ -7,7 +7,8 @@ import type { Sources } from "../files/sources";
 import type { Source } from "../generated/ports";
 import { ParquetFile } from "./file";
 
-const USUAL_FOOTER_BYTES = 64 * 1024;
+/** A longer footer takes a second request, for the rest of it. */
+const USUAL_FOOTER_BYTES = 16 * 1024;
 /** Up to this size the data comes with the footer, which saves a rollup a round trip. */
 const SMALL_FILE_BYTES = 512 * 1024;
 

@@ -1,0 +1,57 @@
+/**
+ * Runs a query over decoded rows without storing them. Appending short strings to a table costs DuckDB twice
+ * what grouping by them does.
+ *
+ * DuckDB-Wasm takes Arrow only as an insert, which selects from `arrow_scan`. On one connection we shadow that
+ * function with a macro of our query, so the insert stores the query's result.
+ */
+
+import { END_OF_STREAM, schemaOf } from "../bytes";
+import { Fault } from "../fault";
+import type { Column } from "../generated/protocol";
+import type { Reading } from "../parquet/pieces";
+import { readArrow } from "../results/rows";
+import type { Database } from "./database";
+import { quote } from "./queries";
+
+const POINTERS = "__stream, __produce, __schema";
+
+export function foldInto(
+  database: Database,
+  table: string,
+  columns: Column[],
+  query: string,
+  reading: Reading,
+): Promise<void> {
+  const { duckdb } = database.bindings;
+  const casts = columns.map(({ name, type }, place) => `CAST(#${place + 1} AS ${type}) AS ${quote(name)}`);
+  // The stream ignores filters and projections, so they must not be pushed into it: hence the "dumb" scan.
+  const macro = `CREATE TEMP MACRO arrow_scan(${POINTERS}) AS TABLE
+    WITH __decoded AS NOT MATERIALIZED (SELECT ${casts} FROM arrow_scan_dumb(${POINTERS}))
+    SELECT * FROM (${query})`;
+  return database.session(async (run) => {
+    let [rows, create] = [0, true];
+    let schema: Uint8Array | undefined;
+    const feed = (bytes: Uint8Array) =>
+      run((connection) =>
+        duckdb.insertArrowFromIPCStream(connection, bytes, { name: table, schema: "main", create }),
+      );
+    const finish = () => {
+      feed(END_OF_STREAM);
+      create = false;
+    };
+    run((connection) => duckdb.runQuery(connection, macro));
+    // Streams with one schema are fed as one, since the query is planned anew for each.
+    await reading.each((arrow) => {
+      const own = schemaOf(arrow);
+      const continues = schema?.length === own.length && schema.every((byte, at) => byte === own[at]);
+      if (schema && !continues) finish();
+      feed(arrow.subarray(continues ? own.length : 0, -END_OF_STREAM.length));
+      schema = own.slice();
+      rows += readArrow(arrow).numRows;
+    });
+    if (rows !== reading.rows)
+      throw new Fault(`${rows} rows were read where there should be ${reading.rows}`);
+    finish();
+  });
+}
