@@ -13,13 +13,17 @@ from dashlake_core.language.values import is_integer, is_number
 
 _BARS = 15
 _MOST_CATEGORIES = 500
-_KEY_OR_PLACE = re.compile(r"(?i)(\b(id|code|zip|no|lat|lon|lng|latitude|longitude|index|column\d+)|key)$")
+_LABEL_ROOM = 60  # characters that fit side by side under a chart of half the width
+_KEY_OR_PLACE = re.compile(
+    r"(?i)(\b(id|code|zip|no|lat|lon|lng|latitude|longitude|index|column\d+)|key|number)$"
+)
 _CALENDAR = re.compile(r"(?i)(year|quarter|month|week|day|hour|minute)")
-_ADDS_UP = re.compile(r"(?i)revenue|sales|amount|total|quantity|units|cost|profit|count\b|volume")
+_ADDS_UP = re.compile(r"(?i)revenue|sales|amount|total|quantity|units|cost|profit|gross|\bcount\b|volume")
 
 
 @dataclass(frozen=True)
 class _Chart:
+    name: str
     title: str
     form: str
     query: str
@@ -42,49 +46,48 @@ def suggest_statements(table: str, columns: Sequence[Profile], *, with_rows: boo
     categories = sorted(
         filter(_is_category, varied), key=lambda column: (column.distinct > _BARS, not column.distinct > 2)
     )
-    measures = sorted(filter(_is_measure, varied), key=lambda column: not _ADDS_UP.search(column.name))
+    measures = sorted(filter(_is_measure, varied), key=_rank_of_measure)
     view, pick, count = name_text(unused("chosen")), unused("pick"), name_text(unused("records"))
     conditions = []
     if categories:
-        column, name = categories[0], name_text(unused(f"chosen_{categories[0].name}"))
-        options = (
-            f"label = {value_text(_words(column).capitalize())}, choices = {name_text(table)}.{_sql(column)}"
-        )
+        column, name = categories[0], name_text(unused(f"chosen_{categories[0].words}"))
+        options = f"label = {value_text(_title(column.words))}, choices = {name_text(table)}.{_sql(column)}"
         yield f"DECLARE {name} AS {column.type} USING SELECT ({options});"
         conditions.append(f"matches({_sql(column)}, main.{name})")
     if time:
         name = unused("period")
-        yield f"DECLARE {name} AS DATE[2] (label = {value_text(_words(time).capitalize())});"
+        yield f"DECLARE {name} AS DATE[2] (label = {value_text(_title(time.words))}, position.width = 5);"
         conditions.append(f"matches({_sql(time)}, main.{name})")
 
-    headlines = [_Chart("Records", "VALUE", f"SELECT count(*) AS {count} FROM {view}")]
+    headlines = [_Chart("record_count", "Records", "VALUE", f"SELECT count(*) AS {count} FROM {view}")]
     headlines += [
-        _Chart(title.capitalize(), "VALUE", f"SELECT {sql} FROM {view}")
+        _Chart(title, title, "VALUE", f"SELECT {sql} FROM {view}")
         for title, sql in map(_summary, measures[:3])
     ]
-    title, summary = _summary(measures[0]) if measures else ("records", f"count(*) AS {count}")
+    title, summary = _summary(measures[0]) if measures else ("Records", f"count(*) AS {count}")
     year = next(
         (column for column in varied if column.name.lower() == "year" and is_integer(column.type)), None
     )
     trends = [_trend(axis, view, title, summary) for axis in [time or year] if axis]
     # The input already picks among the first category, so the bars start with the second.
     parts = [_bars(column, view, title, summary) for column in [*categories[1:3], *categories[:1]][:2]]
-    parts += [_histogram(column, view, count) for column in measures[:2]]
+    spread = [column for column in measures if column.commonest < 0.8]
+    parts += [_histogram(column, view, count) for column in spread[:2]]
     if parts:
         yield f"DECLARE {pick} AS SELECTION;"
         conditions.append(f"main.{pick}")
     where = f" WHERE {' AND '.join(conditions)}" if conditions else ""
     yield f"CREATE VIEW {view} AS SELECT * FROM {name_text(table)}{where};"
 
-    rows = [_Chart("Rows", "TABLE", f"SELECT * FROM {view}")] * with_rows
-    widths = [6] * len(parts) if len(parts) % 2 == 0 else [12 // len(parts)] * len(parts)
+    rows = [_Chart("all_rows", "Rows", "TABLE", f"SELECT * FROM {view}")] * with_rows
+    widths = [6] * (len(parts) // 2 * 2) + [12] * (len(parts) % 2)
     placed = [(chart, 12 // len(headlines), 2) for chart in headlines] + [(chart, 12, 4) for chart in trends]
-    placed += [(chart, width, 4) for chart, width in zip(parts, widths, strict=True)] + [
+    placed += [(chart, width, 5) for chart, width in zip(parts, widths, strict=True)] + [
         (chart, 12, 5) for chart in rows
     ]
     for chart, width, height in placed:
         select = f", select = {pick}" if chart.selects else ""
-        name = value_text(unused(f"{chart.title} chart"))
+        name = value_text(unused(chart.name))
         yield (
             f"VISUALIZE ({chart.query}) USING {chart.form} (name = {name}, "
             f"title = {value_text(chart.title)}{select}, position = (width = {width}, height = {height}));"
@@ -95,8 +98,8 @@ def _sql(column: Profile) -> str:
     return name_text(column.name)
 
 
-def _words(column: Profile) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|_+", " ", column.name).strip().lower()
+def _title(words: str) -> str:
+    return words[:1].upper() + words[1:]
 
 
 def _is_category(column: Profile) -> bool:
@@ -105,17 +108,20 @@ def _is_category(column: Profile) -> bool:
 
 
 def _is_measure(column: Profile) -> bool:
-    is_label = _KEY_OR_PLACE.search(_words(column)) or _CALENDAR.fullmatch(column.name)
+    is_label = _KEY_OR_PLACE.search(column.words) or _CALENDAR.fullmatch(column.name)
     return is_number(column.type) and bool(column.deviation) and not is_label
+
+
+def _rank_of_measure(column: Profile) -> tuple[bool, ...]:
+    """The first leads the board: one that most rows have, that adds up, and at best is a total itself."""
+    return column.filled < 0.5, not _ADDS_UP.search(column.words), "total" not in column.words.lower()
 
 
 def _summary(column: Profile) -> tuple[str, str]:
     """A title and a select item. A sum is chosen only where the name says that it means something."""
-    word, function = ("total", "sum") if _ADDS_UP.search(_words(column)) else ("average", "avg")
-    title = f"{word} {_words(column).removeprefix('total ')}"
-    alias = re.sub(r"\W+", "_", title).strip("_")
-    alias += "_" * (alias == column.name.lower())
-    return title, f"{function}({_sql(column)}) AS {name_text(alias)}"
+    word, function = ("Total", "sum") if _ADDS_UP.search(column.words) else ("Average", "avg")
+    title = " ".join([word, *(each for each in column.words.split() if each != word.lower())])
+    return title, f"{function}({_sql(column)}) AS {name_text(title)}"
 
 
 def _trend(column: Profile, view: str, title: str, summary: str) -> _Chart:
@@ -127,17 +133,21 @@ def _trend(column: Profile, view: str, title: str, summary: str) -> _Chart:
             days = 10**6
         spans = {"hour": 7 * (column.type != "DATE"), "day": 200, "week": 1100, "month": 11_000}
         grain = next((name for name, most in spans.items() if days < most), "year")
-        axis = f"date_trunc('{grain}', {axis}) AS {name_text(f'{grain}_of')}"
+        axis = f"date_trunc('{grain}', {axis}) AS {name_text(grain.capitalize())}"
     return _Chart(
-        f"{title.capitalize()} by {grain}", "LINE CHART", f"SELECT {axis}, {summary} FROM {view} GROUP BY 1"
+        "trend", f"{title} by {grain}", "LINE CHART", f"SELECT {axis}, {summary} FROM {view} GROUP BY 1"
     )
 
 
 def _bars(column: Profile, view: str, title: str, summary: str) -> _Chart:
     limit = f" LIMIT {_BARS}" if column.distinct > _BARS else ""
-    query = f"SELECT {_sql(column)}, {summary} FROM {view} GROUP BY 1 ORDER BY 2 DESC, 1{limit}"
-    title = f"{title.capitalize()} by {_words(column)}" + (f", top {_BARS}" if limit else "")
-    return _Chart(title, "BAR CHART", query, selects=True)
+    # A number and then a name gives horizontal bars, which have room for long labels.
+    if min(column.distinct, _BARS) * column.longest > _LABEL_ROOM:
+        query = f"SELECT {summary}, {_sql(column)} FROM {view} GROUP BY 2 ORDER BY 1 DESC, 2{limit}"
+    else:
+        query = f"SELECT {_sql(column)}, {summary} FROM {view} GROUP BY 1 ORDER BY 2 DESC, 1{limit}"
+    title = f"{title} by {column.words}" + (f", top {_BARS}" if limit else "")
+    return _Chart(f"by {column.words}", title, "BAR CHART", query, selects=True)
 
 
 def _histogram(column: Profile, view: str, count: str) -> _Chart:
@@ -149,13 +159,12 @@ def _histogram(column: Profile, view: str, count: str) -> _Chart:
     power = Decimal(10) ** math.floor(math.log10(rough))
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
     step = max(step, Decimal(1)) if is_integer(column.type) else step
-    value, title = _sql(column), _words(column).capitalize()
+    value, title = _sql(column), _title(column.words)
     first, last = (f"{math.floor(Decimal(end) / step) * step:f}" for end in (low, high))
     is_clamped = not (greatest - least <= 2 * (high - low))
     if is_clamped:
         value = f"CASE WHEN {value} < {first} THEN {first} WHEN {value} > {last} THEN {last} ELSE {value} END"
     binned = value if step == 1 and is_integer(column.type) else f"floor({value} / {step:f}) * {step:f}"
-    query = (
-        f"SELECT {binned} AS {name_text(column.name + '_from')}, count(*) AS {count} FROM {view} GROUP BY 1"
-    )
-    return _Chart(title + ", with outliers in the end bins" * is_clamped, "BAR CHART", query, selects=True)
+    query = f"SELECT {binned} AS {name_text(title)}, count(*) AS {count} FROM {view} GROUP BY 1"
+    title += ", with outliers in the end bins" * is_clamped
+    return _Chart(f"{column.words} bins", title, "BAR CHART", query, selects=True)

@@ -59,6 +59,47 @@ def test_awkward_columns(command, tmp_path, small_assets, content):
     assert_draws(command, tmp_path / "board.dashql")
 
 
+def titles_of(command, folder, source):
+    assert command("init", folder, "--from", source).code == 0
+    return re.findall(r"(?:title|label) = '(.*?)'", (folder / "board.dashql").read_text())
+
+
+def test_a_well_filled_measure_leads_and_acronyms_stay(command, tmp_path):
+    titles = titles_of(command, tmp_path, VEGA_DATA / "movies.json")
+    assert {"MPAA rating", "Total US gross by major genre"} <= set(titles)
+    assert not any("DVD" in title and " by " in title for title in titles)
+    assert "GROUP BY 2" in (tmp_path / "board.dashql").read_text()  # long labels lie beside their bars
+
+
+def test_a_column_that_is_nearly_all_one_value_gets_no_histogram(command, tmp_path):
+    titles = titles_of(command, tmp_path, VEGA_DATA / "birdstrikes.csv")
+    assert {"Total cost $ by month", "Speed IAS in knots"} <= set(titles)
+    assert not any(title.startswith("Cost") for title in titles)
+
+
+def test_a_shared_prefix_goes_and_a_discount_is_not_added_up(command, tmp_path):
+    rows = "".join(f"{n % 7},{n % 50},0.0{n % 9}\n" for n in range(100))
+    (tmp_path / "items.csv").write_text(f"l_linenumber,l_quantity,l_discount\n{rows}")
+    titles = titles_of(command, tmp_path, tmp_path / "items.csv")
+    assert titles == [
+        "Items",
+        "Records",
+        "Total quantity",
+        "Average discount",
+        "Quantity",
+        "Discount",
+        "Rows",
+    ]
+
+
+def test_an_alias_that_repeats_its_column_still_selects_whole_bins(command, tmp_path):
+    (tmp_path / "t.csv").write_text("Price\n" + "".join(f"{n}\n" for n in range(250)))
+    assert command("init", tmp_path, "--from", tmp_path / "t.csv").code == 0
+    inputs = {"pick": {"price_bins": {"range": [20, 50]}}}
+    answer = dashlake.query(tmp_path / "board.dashql", "SELECT count(*) AS n FROM chosen", inputs=inputs)
+    assert answer.to_pylist() == [{"n": 40}]
+
+
 @pytest.mark.spark
 def test_a_spark_table_publishes_only_aggregates(command, spark, tmp_path, small_assets, monkeypatch):
     monkeypatch.setattr("pyspark.sql.SparkSession.getActiveSession", lambda: spark)
