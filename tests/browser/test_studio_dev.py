@@ -97,6 +97,28 @@ def test_a_new_rollup_is_built_while_the_rest_stays_live(studio, monkeypatch):
     studio.call("setInput", "shop", None)
 
 
+def test_cards_wait_for_a_new_source_without_an_error(studio, monkeypatch):
+    proceed, export = threading.Event(), dev_builds.export_to_folder
+    monkeypatch.setattr(dev_builds, "export_to_folder", lambda *all: proceed.wait(60) and export(*all))
+    page = studio.page
+    added = """
+        LOAD again FROM raw;
+        DECLARE thing AS VARCHAR (choices = again.item);
+        VISUALIZE (SELECT sum(cost) FROM again WHERE matches(item, main.thing)) USING VALUE (name = 'sum');"""
+    try:
+        studio.call("setScript", SCRIPT + added)
+        expect(page.locator('[data-card="sum"]').get_by_text("Building on Spark")).to_be_visible(
+            timeout=30_000
+        )
+        expect(page.get_by_role("main").get_by_role("alert")).to_have_count(0)
+        expect(page.locator('[data-statement="blocked"]')).to_have_count(0)
+        expect(page.locator(".dl-building:visible")).to_have_count(1)
+    finally:
+        proceed.set()
+    assert studio.rows("sum") == [[7]]
+    expect(page.locator(".dl-building")).to_have_count(0)
+
+
 def test_another_source_is_not_answered_from_the_old_one(studio):
     studio.set(SCRIPT.replace("orders.parquet", "first.parquet"))
     assert studio.rows("viz1") == [["n", 1]]

@@ -56,8 +56,14 @@ export function CardTools({ studio, card }: Props) {
         {(close) => <CardForm studio={studio} card={card} close={close} />}
       </Popover>
       {cell && createPortal(<Handle {...handle} kind="resize" />, cell)}
+      {cell && createPortal(<Building studio={studio} card={card} />, cell)}
     </span>
   );
+}
+
+/** Takes the place of the card's error, which would only say that the build has not ended. */
+function Building({ studio, card }: Props) {
+  return studio.awaitsBuild(card.name) ? <p class="dl-building">Building on Spark…</p> : null;
 }
 
 function titleOf(card: ChartCard | InputCard): string {

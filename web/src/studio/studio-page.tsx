@@ -125,7 +125,8 @@ function Problems({ studio }: { studio: Studio }) {
               <button type="button" onClick={() => studio.editor.reveal(problem.snapshot.range(problem))}>
                 <Icon name="alert" />
                 <span>
-                  {problem.message} <span class="dl-muted">{problem.hint}</span>
+                  {problem.message}
+                  {problem.hint && <span class="dl-muted dl-hint"> {problem.hint}</span>}
                 </span>
                 <span class="dl-muted">{`${problem.line}:${problem.column}`}</span>
               </button>

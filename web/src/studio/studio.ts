@@ -1,6 +1,6 @@
 import { computed, effect, signal } from "@preact/signals";
 import type { Client } from "../../../wasm/src/client";
-import type { Diagnostic, Edit, Json } from "../../../wasm/src/generated/protocol";
+import type { Diagnostic, Edit, Json, StatementEvent } from "../../../wasm/src/generated/protocol";
 import type { Area } from "../board/layout";
 import type { BoardModel } from "../board/model";
 import { arrange, shownCards } from "./arrange";
@@ -15,6 +15,11 @@ import { Runner } from "./runner";
 const BUILD_PAUSE_MS = 700;
 
 export type Problem = Diagnostic & { snapshot: Snapshot };
+
+function stateDuringBuild({ state, needs_build }: StatementEvent, problems: Problem[]) {
+  if (needs_build) return "building" as const;
+  return state === "blocked" && !problems.some(({ severity }) => severity === "error") ? "pending" : state;
+}
 
 /** Joins the editor, the session and the place where the work is kept. The text is the only state. */
 export class Studio {
@@ -85,6 +90,15 @@ export class Studio {
     this.editor.replace(text);
     keeper.watch((changed) => this.editor.replace(changed));
     await this.attempt(keeper.keep(text));
+  }
+
+  /** True if all that is wrong with the card is what the running build is making. */
+  awaitsBuild(name: string): boolean {
+    if (!this.building.value) return false;
+    const isChart = this.model.charts.value.some((chart) => chart.name === name);
+    const fault = isChart ? this.model.slot(name).status.value.error : this.model.learnt.value[name]?.error;
+    const statements = this.runner.live.value?.statements ?? [];
+    return statements.some(({ needs_build, error }) => needs_build && error?.message === fault?.message);
   }
 
   setTitle = (name: string, title: string) => this.rewrite("set_title", name, title);
@@ -186,7 +200,7 @@ export class Studio {
       const frame = requestAnimationFrame(() => {
         const marks = live?.statements.map((event) => ({
           ...live.snapshot.range(event),
-          state: building && event.needs_build ? ("building" as const) : event.state,
+          state: building ? stateDuringBuild(event, problems) : event.state,
           milliseconds: event.milliseconds,
         }));
         this.editor.annotate(
