@@ -129,7 +129,9 @@ def _files(answers: dict[str, _Answer], sizes: dict[str, int]) -> Iterator[Findi
         yield Finding("files", "problem", f"not the size that the build wrote: {_some(changed)}", fix)
     if not (missing or pointers or changed):
         yield Finding("files", "ok", f"all {len(answers) - 1} are there")
-    if answers["./"].is_missing and "index.html" not in missing:
+    # A bucket may answer a folder's address with 200, and an empty file or a listing.
+    is_page = not answers["./"].is_missing and "html" in answers["./"].headers.get("content-type", "")
+    if not is_page and "index.html" not in missing:
         message = "the folder's own address does not give index.html"
         yield Finding(
             "index", "warning", message, "make index.html the default document, or link to it by name"

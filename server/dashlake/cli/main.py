@@ -117,6 +117,8 @@ def dev(script: Script, port: Port = None, no_open: NoOpen = False) -> None:
     from dashlake.api.dev import run_dev
     from dashlake.cli.serving import choose_port
 
+    if not script.exists():
+        raise DashlakeError(f"{script}: no such file", hint="`dashlake init` writes a first script")
     run_dev(script, choose_port(port), not no_open)
 
 
@@ -140,7 +142,7 @@ def build(
 ) -> None:
     """Build a static site."""
     if out is None and not dry_run:
-        raise typer.BadParameter("say where the site goes", param_hint="'--out'")
+        raise typer.BadParameter("say where the site goes, as in `--out site`", param_hint="'--out'")
     cluster = flags.spark_choice(master, remote, conf)
     from dashlake.pipeline.build import build
 
@@ -178,6 +180,11 @@ def serve(
     from dashlake.api.static_server import announce
     from dashlake.cli.serving import choose_port, serve_site
 
+    if site.parts and site.parts[0] in ("s3:", "http:", "https:"):
+        raise typer.BadParameter(
+            "give a folder on this machine; for a hybrid server, a copy of the hosted site",
+            param_hint="'SITE'",
+        )
     if spark is None:
         if any((allow_adhoc, allow_host, jwks, jwt_header, jwt_audience, jwt_issuer, master, remote, conf)):
             raise typer.BadParameter("the flags of hybrid mode need it", param_hint="'--spark'")

@@ -45,13 +45,14 @@ def _faults(target: Target, choice: "SparkChoice") -> list[DashlakeError]:
 
     program = Program(target.script)
     _, unread = local_files(program, target.path.resolve().parent)
+    catalog_failed = False
     try:
         catalog = spark_catalog(target.script, target.path, None)
         if len(catalog["tables"]) < sum(node.is_spark_source and not node.error for node in program.nodes):
             with start_spark(target, choice) as warehouse:
                 catalog = spark_catalog(target.script, target.path, warehouse)
     except ScriptErrors as faults:
-        catalog, unread = empty_catalog(), [*unread, *faults.errors]
+        catalog, unread, catalog_failed = empty_catalog(), [*unread, *faults.errors], True
 
     async def check() -> list[Diagnostic]:
         async with open_session(target, None, catalog, {}) as opened:
@@ -61,13 +62,14 @@ def _faults(target: Target, choice: "SparkChoice") -> list[DashlakeError]:
         DashlakeError(found["message"], Span(found["start"], found["end"]), found["hint"], found["severity"])
         for found in run(check())
     ]
-    # A source that cannot be read is reported once, with its cause.
+    # A source that cannot be read is reported once, with its cause, and not again at the other Spark tables.
     places = [
         statement.span
         for node in program.nodes
         if node.imported and any(_within(fault, node.imported.span) for fault in unread)
         for statement in (node, node.imported)
     ]
+    places += [node.span for node in program.nodes if node.is_spark_source and catalog_failed]
     others = [fault for fault in checked if not any(_within(fault, place) for place in places)]
     return [*target.script.errors, *secret_warnings(target.script), *unread, *others]
 

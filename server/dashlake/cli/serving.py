@@ -6,6 +6,9 @@ import webbrowser
 from collections.abc import Sequence
 from pathlib import Path
 
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from dashlake.api.static import serve, site_app
@@ -45,8 +48,18 @@ def serve_site(
     origins: Sequence[str] = (),
     open_page: bool = False,
 ) -> None:
+    if site.suffix == ".dashql" and site.is_file():
+        hint = f"run `dashlake dev {site}`, or `dashlake build {site} --out site` and `dashlake serve site`"
+        raise DashlakeError(f"{site} is a script, not a built site", hint=hint)
     if not (site / "manifest.json").is_file():
         raise DashlakeError(
             f"{site} is not a built site: it has no manifest.json", hint="run `dashlake build`"
         )
-    serve_app(site_app(site, origins=origins), host=host, port=port, open_page=open_page)
+    routes = [Route(f"/api/{name}", _no_spark, methods=["GET", "POST"]) for name in ("health", "query")]
+    serve_app(site_app(site, origins=origins, routes=routes), host=host, port=port, open_page=open_page)
+
+
+def _no_spark(request: Request) -> Response:
+    """For a hybrid site. The status tells its page that the server may yet come."""
+    hint = "Serve the site with `dashlake serve SITE --spark SCRIPT`."
+    return JSONResponse({"message": "This needs Spark, and the server runs without it", "hint": hint}, 503)

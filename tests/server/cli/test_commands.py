@@ -217,6 +217,27 @@ def test_check_reads_a_parquet_source_without_a_jvm(command, tmp_path, monkeypat
     assert [each["line"] for each in json.loads(ran.out)["diagnostics"]] == [1]
 
 
+def test_check_blames_only_the_spark_source_that_is_missing(command, tmp_path):
+    text = (
+        "IMPORT a FROM SPARK (path = 'gone.parquet');\nLOAD gone FROM a;\n"
+        "IMPORT b FROM SPARK (path = 't.parquet');\nLOAD t FROM b;\nVIZ (SELECT sum(a) FROM t) USING VALUE;"
+    )
+    path = write_project(tmp_path, text, {"t.parquet": pa.table({"a": [1]})})
+    ran = command("check", path, "--format", "json")
+    assert [each["line"] for each in json.loads(ran.out)["diagnostics"]] == [1]
+
+
+def test_dev_without_a_script_points_to_init(command, tmp_path):
+    ran = command("dev", tmp_path / "board.dashql")
+    assert (ran.code, "dashlake init" in ran.err) == (1, True)
+
+
+def test_serve_says_what_to_do_with_a_script_or_a_bucket(command, script):
+    assert f"dashlake dev {script}" in command("serve", script).err
+    ran = command("serve", "s3://bucket/board", "--spark", script)
+    assert (ran.code, "a copy of the hosted site" in ran.err) == (2, True)
+
+
 def test_a_missing_jvm_is_one_short_message(tmp_path):
     text = (
         "IMPORT s FROM SPARK (path = 't.parquet');\nLOAD t FROM s;\nVIZ (SELECT sum(a) FROM t) USING VALUE;"
@@ -274,5 +295,6 @@ def serving(*arguments):
 def test_serving_commands_print_their_address_once_they_answer(site, sales):
     with serving("serve", site) as url:
         assert httpx.get(f"{url}manifest.json", headers={"Range": "bytes=0-0"}).text == "{"
+        assert "--spark SCRIPT" in httpx.post(f"{url}api/query").json()["hint"]
     with serving("shell", sales, "--no-open") as url:
         assert 'data-entry="shell"' in httpx.get(url, follow_redirects=True).text

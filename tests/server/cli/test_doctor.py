@@ -43,6 +43,7 @@ def test_a_plain_host_works_with_warnings(site, serve):
             ("caching", "problem"),
             "a new build can stay unseen",
         ),
+        ({"headers": {"Content-Type": "httpd/unix-directory"}}, ("index", "warning"), "link to it by name"),
         ({"requires": {"Authorization": "Bearer x"}}, ("manifest", "problem"), "401"),
     ],
 )
