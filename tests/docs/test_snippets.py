@@ -90,13 +90,25 @@ def test_each_snippet_runs_without_an_error_or_a_warning(page, folder):
     assert asyncio.run(faults_of(page, folder)) == []
 
 
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
+)
+def test_each_link_leads_to_a_file_and_a_heading(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
 @pytest.mark.spark
 @pytest.mark.parametrize("name", ["tutorial.md", "language.md"])
 def test_the_pages_last_script_builds_on_spark(name, folder, spark, small_assets, tmp_path):
     *_, statements = scripts_of(ROOT / "docs" / name)
     text = ";\n".join(text for _, text in statements)
     script = write_project(tmp_path / "project", text, {"orders.csv": folder / "orders.csv"})
-    report = dashlake.build(script, tmp_path / "site", spark=spark)
+    report = dashlake.build(script, tmp_path / "site", spark=spark, hybrid=name == "tutorial.md")
     assert "customer" not in str(report.manifest["datasets"])
     sql = "SELECT product, count(*) FROM {} GROUP BY 1 ORDER BY 1"
     answer = dashlake.query(tmp_path / "site", sql.format("orders"))
