@@ -40,7 +40,7 @@ from dashlake_core.workflow.first_paint import first_paint
 from dashlake_core.workflow.hosts import hosts_of
 from dashlake_core.workflow.live import Live
 from dashlake_core.workflow.paging import page
-from dashlake_core.workflow.prefetch import prefetch
+from dashlake_core.workflow.prefetch import Prefetcher
 from dashlake_core.workflow.program import Node, Program
 from dashlake_core.workflow.shell import parse_query, table_infos, with_statement
 from dashlake_core.workflow.states import States
@@ -71,6 +71,7 @@ class Session:
         self._given: Mapping[str, Json] = {}
         self._view = View(page=None, charts={})
         self._inputs = self._database.inputs(self._program, {})
+        self._prefetcher = Prefetcher(self._database, self._live, lambda: self._inputs)
         self._calls: set[asyncio.Future[Any]] = set()
         self._files: dict[str, Node] = {}  # that queries have named, the latest last
 
@@ -86,6 +87,7 @@ class Session:
         """`values` is the whole state: an input that it lacks has its default."""
         self._given, self._live.generation = values, generation
         self._inputs = self._database.inputs(self._program, values)
+        self._prefetcher.give_way()
         self._live.retry()
         self._refresh()
 
@@ -148,19 +150,12 @@ class Session:
                 steps.append((await explain(self._database, question)).step(node.name))
         return steps
 
-    async def prefetch(self, chart_name: str) -> None:
-        drawn = self._live.drawn.get(chart_name)
-        select = drawn.drawing["select"] if drawn and self._program.settings.enabled("prefetch") else None
-
-        async def run() -> None:
-            for name in list(self._live.drawn) if select else ():
-                with contextlib.suppress(DashlakeError):  # the real query will report it
-                    question = await self._database.question(
-                        self._live.parts(self._chart(name), self._program).rows, self._inputs
-                    )
-                    await prefetch(self._database, question, chart_name.lower(), select) if select else None
-
-        self._live.jobs.start(run())
+    async def prefetch(self, chart_name: str | None = None) -> None:
+        """The viewer is about to select in this chart, or may do so in any."""
+        if chart_name is None:
+            self._prefetcher.plan_ahead()
+        else:
+            self._prefetcher.hovered(chart_name)
 
     async def stats(self) -> dict[str, int]:
         database = self._database
@@ -236,6 +231,7 @@ class Session:
         self._refresh()
 
     async def close(self) -> None:
+        self._prefetcher.stop()
         self._live.forget()
         await self._live.jobs.close()
         await self._database.tasks.undo_all_but([])
@@ -248,6 +244,7 @@ class Session:
         )
 
     def _open(self, program: Program) -> list[DashlakeError]:
+        self._prefetcher.stop()
         board, faults = board_of(program)
         if program.settings.enabled("task_reuse"):
             self._live.migrate(self._program, program)

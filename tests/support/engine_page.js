@@ -9,11 +9,12 @@ globalThis.startEngine = async (assets, { serverUrl = null, headers = null } = {
   const heard = [];
 
   const caller = (port) => {
-    port.onmessage = ({ data }) => {
+    const receive = (data) => {
       if (data.method === "headers") port.postMessage({ id: data.id, value: headers });
       else if (data.method) heard.push(data);
       else waiting.get(data.id)(data);
     };
+    port.onmessage = ({ data }) => [data].flat().forEach(receive);
     return (method, args, transfer = []) => {
       const id = ++lastId;
       port.postMessage({ id, method, args }, transfer);

@@ -1,6 +1,9 @@
 /** Calls between threads, in both directions, with cancellation. `dashlake_wasm.channel` speaks the same. */
 
 import { type FaultData, fromFaultData, toFaultData } from "./fault";
+import { nextTask } from "./next-task";
+
+const LONGEST_WAIT_MS = 8;
 
 export type Message =
   | { id?: number; method: string; args: unknown[] }
@@ -9,7 +12,7 @@ export type Message =
   | { id: number; error: FaultData };
 
 export interface Endpoint {
-  postMessage(message: Message, transfer: Transferable[]): void;
+  postMessage(message: Message | Message[], transfer: Transferable[]): void;
   onmessage: ((event: MessageEvent) => void) | null;
 }
 
@@ -41,6 +44,35 @@ function transferables(values: unknown[]): Transferable[] {
     });
 }
 
+/**
+ * Sends what one task posts as one message. Waking a thread costs about as much as a small query does, and
+ * answers that arrive together are drawn in one frame.
+ */
+export function batching(endpoint: Endpoint): Endpoint {
+  let [messages, transfers, since]: [Message[], Transferable[], number] = [[], [], 0];
+  const flush = () => {
+    if (messages.length) endpoint.postMessage(messages, transfers);
+    [messages, transfers] = [[], []];
+  };
+  return {
+    postMessage(message, transfer) {
+      if (!messages.length) {
+        since = performance.now();
+        void nextTask().then(flush);
+      }
+      messages.push(message as Message);
+      transfers.push(...transfer);
+      if (performance.now() - since > LONGEST_WAIT_MS) flush();
+    },
+    get onmessage() {
+      return endpoint.onmessage;
+    },
+    set onmessage(listener) {
+      endpoint.onmessage = listener;
+    },
+  };
+}
+
 export class Channel<Peer extends Methods<Peer>> {
   private lastId = 0;
   private failure: Error | undefined;
@@ -51,7 +83,9 @@ export class Channel<Peer extends Methods<Peer>> {
     private readonly endpoint: Endpoint,
     private readonly handlers: object = {},
   ) {
-    endpoint.onmessage = (event) => this.receive(event.data);
+    endpoint.onmessage = (event) => {
+      for (const message of [event.data].flat()) if (!this.failure) this.receive(message);
+    };
   }
 
   call<Name extends keyof Peer & string>(

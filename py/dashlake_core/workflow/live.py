@@ -40,6 +40,7 @@ class Live:
         self.jobs = Jobs()
         self.drawer = Drawer(database)
         self.drawn: dict[str, Drawn] = {}
+        self.shown: list[Node] = []  # the open page's charts, in the script's order
         self.always: set[str] = set()  # charts that run whatever page is open
         self.generation = 0
         self._database = database
@@ -63,7 +64,7 @@ class Live:
                 node.name.lower() in self.always or (is_open and node.page in (None, page))
             )
 
-        charts = [node for node in program.charts.values() if is_shown(node)]
+        charts = self.shown = sorted(filter(is_shown, program.charts.values()), key=lambda each: each.index)
         controls = [
             node for node in program.nodes if isinstance(node.statement, syntax.Declare) and is_shown(node)
         ]
@@ -76,16 +77,12 @@ class Live:
             if name in self.drawn:
                 self._emit(self._ready(name, self.drawn[name], None))
         self._renamed = []
-        visible = [
-            node
-            for node in sorted(charts, key=lambda each: each.index)
-            if view["charts"].get(node.name, {"visible": True})["visible"]
-        ]
+        visible = [node for node in charts if view["charts"].get(node.name, {"visible": True})["visible"]]
         for node in visible:
             self._ensure_chart(node, inputs, view, [])
         for node in controls:
             self._ensure_control(node, inputs)
-        for node in sorted(charts, key=lambda each: each.index):
+        for node in charts:
             if node not in visible:
                 self._ensure_chart(node, inputs, view, [each.name for each in visible])
 
@@ -231,9 +228,10 @@ class Live:
         answer = drawn.answer
         self._emit(self._ready(node.name, drawn, last))
         self._replace(node.name, drawn)
-        self.jobs.rekey(("chart", node.name), self._chart_key(node, inputs, view))
-        if drawn.chart.series and (not last or last.answer.total_rows != answer.total_rows):
-            self._refresh()  # the chart may have been resized meanwhile
+        if drawn.chart.series:
+            self.jobs.rekey(("chart", node.name), self._chart_key(node, inputs, view))
+            if not last or last.answer.total_rows != answer.total_rows:
+                self._refresh()  # the chart may have been resized meanwhile
         return None
 
     def _ready(self, name: str, drawn: Drawn, last: Drawn | None) -> ChartEvent:

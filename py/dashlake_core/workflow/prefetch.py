@@ -1,19 +1,30 @@
-"""While a chart is hovered, prepare what selecting in it will ask of the others."""
+"""Prepare what selecting in a chart will ask of the others: plans at rest, and rows while it is hovered."""
 
+import asyncio
+import contextlib
+import itertools
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 from sqlglot import exp
 
 from dashlake_core.aggregates.cover import requirement
-from dashlake_core.errors import NotPublished
+from dashlake_core.errors import DashlakeError, NotPublished
 from dashlake_core.planner.pieces import Piece
+from dashlake_core.planner.plan import Plan
 from dashlake_core.protocol import Select
 from dashlake_core.running.pieces import kept_slice, new_slice
 from dashlake_core.running.question import Question, Trace
 from dashlake_core.running.summaries import LARGE_ROWS
 from dashlake_core.workflow.database import Database
+from dashlake_core.workflow.inputs import Inputs
+from dashlake_core.workflow.live import Live
+from dashlake_core.workflow.program import Node
 
+MOST_PLANS_AHEAD = 40
+PAUSE_SECONDS = 0.002
+REST_SECONDS = 0.5
 _SAMPLES = {
     "DATE": "2000-01-01",
     "TIMESTAMP": "2000-01-01",
@@ -23,48 +34,100 @@ _SAMPLES = {
 }
 
 
-async def prefetch(database: Database, question: Question, chart: str, select: Select) -> None:
-    """Plans the question for a clause from `chart`, and reads its rows.
+class Prefetcher:
+    """It reports no failure: the real query will."""
 
-    Of a large table it keeps a summary with the clause's expression as one more dimension, from which each
-    position of the brush is then derived.
-    """
-    parameter = next((each for each in question.bound.parameters if each.chart == chart), None)
-    if parameter is None:
-        return
-    sample = [_SAMPLES.get(kind.split()[0].split("_")[0], 0) for kind in parameter.types]
-    clause = (
-        {"range": sample * 2}
-        if select["mode"] == "range"
-        else {"values": sample if len(sample) == 1 else [sample]}
-    )
-    selection = {**(question.values.get(parameter.input) or {}), chart: clause}
-    asked = replace(question, values={**question.values, parameter.input: selection})
-    executor = database.executor
-    prepared = executor.prepare(asked)
-    plan = prepared.local
-    if isinstance(plan, NotPublished):
+    def __init__(self, database: Database, live: Live, inputs: Callable[[], Inputs]) -> None:
+        self._database = database
+        self._live = live
+        self._inputs = inputs
+        self._planning: asyncio.Future[None] | None = None
+        self._busy_until = 0.0
+
+    def hovered(self, name: str) -> None:
+        charts = self._inputs().program.charts
+        if name in self._live.drawn and self._inputs().program.settings.enabled("prefetch"):
+            self._live.jobs.start(self._prefetch(charts[name.lower()]))
+
+    def plan_ahead(self) -> None:
+        """It is no job, so nothing waits for it. It fetches no rows."""
+        self.stop()
+        if self._inputs().program.settings.enabled("prefetch"):
+            self._planning = asyncio.ensure_future(self._plan_ahead())
+
+    def give_way(self) -> None:
+        """The viewer has changed an input, and is likely to go on."""
+        if self._live.drawn:
+            self._busy_until = self._database.ports.clock.elapsed() + REST_SECONDS
+
+    def stop(self) -> None:
+        if self._planning:
+            self._planning.cancel()
+
+    async def _prefetch(self, selector: Node) -> None:
+        for chart in self._live.shown:
+            with contextlib.suppress(DashlakeError):
+                if chart.name in self._live.drawn and (asked := await self._selected(chart, selector)):
+                    await _read_ahead(self._database, asked, selector.name.lower())
+
+    async def _plan_ahead(self) -> None:
+        shown, clock = self._live.shown, self._database.ports.clock
+        selectors = [each for each in shown if each.statement and "select" in each.statement.options]
+        for selector, chart in itertools.islice(itertools.product(selectors, shown), MOST_PLANS_AHEAD):
+            await asyncio.sleep(PAUSE_SECONDS)
+            while (wait := self._busy_until - clock.elapsed()) > 0:
+                await asyncio.sleep(wait)
+            with contextlib.suppress(DashlakeError):
+                if asked := await self._selected(chart, selector):
+                    _plan_of(self._database, asked)
+
+    async def _selected(self, chart: Node, selector: Node) -> Question | None:
+        """The chart's question, with some clause from `selector`. None if that cannot change its answer."""
+        inputs, database, name = self._inputs(), self._database, selector.name.lower()
+        rows = self._live.parts(chart, inputs.program).rows
+        bound = await database.bind(rows, inputs)
+        parameter = next((each for each in bound.parameters if each.chart == name), None)
+        if parameter is None or (select := await self._select_of(selector, inputs)) is None:
+            return None
+        sample = [_SAMPLES.get(kind.split()[0].split("_")[0], 0) for kind in parameter.types]
+        values = sample if len(sample) == 1 else [sample]
+        clause = {"range": sample * 2} if select["mode"] == "range" else {"values": values}
+        question = await database.question(rows, inputs, bound=bound)
+        selection = {**(question.values.get(parameter.input) or {}), name: clause}
+        return replace(question, values={**question.values, parameter.input: selection})
+
+    async def _select_of(self, selector: Node, inputs: Inputs) -> Select | None:
+        parts = self._live.parts(selector, inputs.program)
+        bound = await self._database.bind(parts.rows, inputs)
+        return (await self._live.drawer.chart(parts, bound, inputs)).drawing["select"]
+
+
+def _plan_of(database: Database, question: Question) -> Plan | None:
+    plan = database.executor.prepare(question).local
+    return None if isinstance(plan, NotPublished) else plan
+
+
+async def _read_ahead(database: Database, asked: Question, selector: str) -> None:
+    """Of a large table it keeps a summary with the clause's expression as one more dimension, from which each
+    position of the brush is then derived."""
+    executor, plan = database.executor, _plan_of(database, asked)
+    if plan is None:
         return
     if max((executor.reads.rows(read, asked) for read in plan.reads), default=0) < LARGE_ROWS:
         async with executor.reads.open(plan, asked, Trace()):
             return
+    clause = next(each.name for each in asked.bound.parameters if each.chart == selector)
 
     def is_fixed(node: exp.Expr) -> bool:
-        return not any(
-            each.name.partition(":")[0] == parameter.name for each in node.find_all(exp.Placeholder)
-        )
+        return not any(each.name.partition(":")[0] == clause for each in node.find_all(exp.Placeholder))
 
+    prepared = executor.prepare(asked)
+    compute = partial(executor.summaries.compute, replace(asked, on="client"), prepared)
     for piece in prepared.coarse.pieces if executor.settings.enabled("derive") else ():
         assert piece.summary is not None
         wider = Piece.of(requirement(piece.summary, is_fixed))
         if not kept_slice(wider, asked, executor.slices, executor.settings):
-            made = new_slice(
-                wider,
-                asked,
-                Trace(),
-                executor.settings,
-                partial(executor.summaries.compute, replace(asked, on="client"), prepared),
-            )
+            made = new_slice(wider, asked, Trace(), executor.settings, compute)
             made.prefetched = True
             async with executor.slices.read(made):
                 kept_slice(piece, asked, executor.slices, executor.settings)

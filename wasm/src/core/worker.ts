@@ -20,13 +20,27 @@ const page = self as unknown as Endpoint;
 let engine: MessagePort;
 let host: Host | undefined;
 const inbox: [Sender, Message][] = [];
+const outbox: Record<Sender, { messages: Message[]; buffers: Transferable[] }> = {
+  page: { messages: [], buffers: [] },
+  engine: { messages: [], buffers: [] },
+};
 let timer: ReturnType<typeof setTimeout> | undefined;
 
 function post(target: Sender, text: string, data?: PyProxy): void {
   const message = JSON.parse(text);
   const bytes: Uint8Array | undefined = data?.toJs();
   if (bytes) message.args.push(bytes);
-  (target === "page" ? page : engine).postMessage(message, bytes ? [bytes.buffer] : []);
+  outbox[target].messages.push(message);
+  if (bytes) outbox[target].buffers.push(bytes.buffer);
+}
+
+/** All that a turn posted goes as one message, to the engine first: it has work to do. */
+function flush(): void {
+  for (const target of ["engine", "page"] as const) {
+    const { messages, buffers } = outbox[target];
+    if (messages.length)
+      (target === "page" ? page : engine).postMessage(messages.splice(0), buffers.splice(0));
+  }
 }
 
 function deliver(to: Host, sender: Sender, message: Message): void {
@@ -43,6 +57,7 @@ function turn(): void {
   try {
     for (const [sender, message] of inbox.splice(0)) deliver(host, sender, message);
     const pause = host.turn();
+    flush();
     if (pause === 0) void nextTask().then(turn);
     else if (pause !== undefined) timer = setTimeout(turn, Math.ceil(pause * 1000));
   } catch (error) {
@@ -51,8 +66,8 @@ function turn(): void {
   }
 }
 
-function receive(sender: Sender, message: Message): void {
-  inbox.push([sender, message]);
+function receive(sender: Sender, messages: Message | Message[]): void {
+  for (const message of [messages].flat()) inbox.push([sender, message]);
   turn();
 }
 

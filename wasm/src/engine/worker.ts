@@ -1,6 +1,6 @@
 /** The engine's worker: DuckDB, and all that brings bytes to it. The core's ports end here. */
 
-import { type Call, Channel, type Endpoint, move } from "../channel";
+import { batching, type Call, Channel, type Endpoint, move } from "../channel";
 import { Decoders } from "../decode/decoders";
 import { Network } from "../files/network";
 import { Sources } from "../files/sources";
@@ -41,7 +41,7 @@ const page: Channel<PageCalls> = new Channel<PageCalls>(self as unknown as Endpo
     const network = new Network(siteUrl, headers, notice);
     sources = new Sources(network);
     const server = new Server(serverUrl ?? siteUrl, headers, () => page.notify("userChanged"));
-    new Channel(core, { ...enginePort(), ...filesPort(network), ...remotePort(server) });
+    new Channel(batching(core), { ...enginePort(), ...filesPort(network), ...remotePort(server) });
     await engine;
   },
   ping() {},

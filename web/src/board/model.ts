@@ -83,6 +83,7 @@ export class BoardModel {
     this.sendView();
     const started = Promise.all([client.ready, script?.then((text) => client.setScript(text))]);
     this.inputs.connect(client, started);
+    if (script) this.prefetch(null);
     for (const [card, file] of this.early.splice(0)) this.setInput(card.name, file);
     this.connecting.resolve(started.then(() => client));
   }
@@ -193,7 +194,8 @@ export class BoardModel {
     this.measuring ??= setTimeout(() => this.sendView(), 30);
   }
 
-  prefetch(chart: string): void {
+  /** With null, for any chart that the viewer may go on to select in. */
+  prefetch(chart: string | null): void {
     // Only a head start: if it fails, the real query says why.
     this.session.then((client) => client.prefetch(chart)).catch(() => {});
   }

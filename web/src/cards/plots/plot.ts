@@ -7,6 +7,7 @@ import { Locale } from "../values/locale";
 import { Frame } from "./frame";
 import { Interaction } from "./interaction";
 import { fitCompound, hasLegendBeside, layoutSignals, sized } from "./layout";
+import { DATA, RowFeed } from "./row-feed";
 import { createView } from "./runtime";
 import { Shapes } from "./shapes";
 import type { Datum, PlotSpec } from "./spec";
@@ -15,7 +16,6 @@ import { TickLabels } from "./ticks";
 
 // Past this many marks SVG is slow to change, and a canvas takes over.
 const MOST_SVG_MARKS = 1500;
-const DATA = "dl_rows";
 
 export class Plot implements Content {
   private readonly stage = element("div", "dl-stage");
@@ -31,6 +31,8 @@ export class Plot implements Content {
   private labels!: TickLabels;
   private unsent?: Datum[];
   private size = { width: 0, height: 0 };
+  private mayBeResized = true;
+  private feed?: RowFeed;
   private renderer = "";
   private failure?: Error;
   private running: Promise<unknown> = Promise.resolve();
@@ -114,7 +116,11 @@ export class Plot implements Content {
   private async run(): Promise<void> {
     const { frame, interaction } = this;
     const unsent = frame.spec.vegaLite.data ? undefined : this.unsent;
-    const size = { width: this.root.clientWidth || 600, height: this.root.clientHeight || 300 };
+    // Reading a size makes the browser lay the page out, so it is read only when it may have changed.
+    const size = this.mayBeResized
+      ? { width: this.root.clientWidth || 600, height: this.root.clientHeight || 300 }
+      : this.size;
+    this.mayBeResized = false;
     const resized = size.width !== this.size.width || size.height !== this.size.height;
     this.size = size;
     this.labels = new TickLabels(this.host.board, frame, interaction.zoom);
@@ -138,7 +144,7 @@ export class Plot implements Content {
     if (unsent) {
       this.unsent = undefined;
       this.chooseRenderer(view, unsent.length);
-      view.data(DATA, unsent);
+      this.feed?.send(unsent);
     }
     if (resized && !isNew && !frame.spec.compound) {
       if (frame.spec.vegaLite.width === undefined) view.width(size.width);
@@ -177,6 +183,7 @@ export class Plot implements Content {
       },
     });
     this.sent.clear();
+    this.feed = new RowFeed(this.view, spec);
     this.renderer = "";
     if (written.data) this.chooseRenderer(this.view, 0);
     return this.view;
@@ -199,6 +206,7 @@ export class Plot implements Content {
     const { clientWidth, clientHeight } = this.root;
     if (!this.view || !clientWidth || (clientWidth === this.size.width && clientHeight === this.size.height))
       return;
+    this.mayBeResized = true;
     this.redraw().then(() => this.destroyed || this.host.resized(), reportError);
   }
 }
