@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from dashlake_core.language.sql import call_name
-from dashlake_core.planner.trees import own
+from dashlake_core.planner.trees import find, own
 
 _NAMES = """
     any_value approx_count_distinct approx_quantile approx_top_k arbitrary arg_max arg_max_null arg_min
@@ -24,6 +24,9 @@ _SYNONYMS = {
 }  # fmt: skip
 AGGREGATES = frozenset(_NAMES.split()) | _SYNONYMS.keys()
 _WRAPPERS = (exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls)
+_CALLS = (exp.Anonymous, *_WRAPPERS)
+_HOLDERS = (exp.Window, *_WRAPPERS)
+UNNESTING = frozenset({"unnest", "unlist"})
 
 
 @dataclass(frozen=True)
@@ -42,9 +45,17 @@ class Aggregate:
         return not self.ordered and (self.distinct or simple)
 
 
+def is_aggregate(node: exp.Expr) -> bool:
+    """It is an aggregate call, with its FILTER. A window's own function is not one."""
+    if not isinstance(node, _CALLS) or (node.arg_key == "this" and isinstance(node.parent, _HOLDERS)):
+        return False
+    while isinstance(node, _WRAPPERS):
+        node = node.this
+    return call_name(node) in AGGREGATES
+
+
 def aggregate_of(node: exp.Expr) -> Aggregate | None:
-    """The aggregate that this node is, with its FILTER. A window's own function is not one."""
-    if node.arg_key == "this" and isinstance(node.parent, (*_WRAPPERS, exp.Window)):
+    if not is_aggregate(node):
         return None
     condition, within = None, None
     while isinstance(node, _WRAPPERS):
@@ -53,12 +64,10 @@ def aggregate_of(node: exp.Expr) -> Aggregate | None:
         elif isinstance(node, exp.WithinGroup):
             within = node.expression.expressions[0]
         node = node.this
-    name = call_name(node)
-    if name is None or name not in AGGREGATES:
-        return None
+    name = node.name.lower()
     arguments = [each for each in node.expressions if not isinstance(each, exp.Star)]
-    ordered = node.find(exp.Order) is not None or bool(within and within.args.get("desc"))
-    distinct = node.find(exp.Distinct) is not None and _is_distinct(arguments)
+    ordered = bool(find(node, exp.Order) or (within and within.args.get("desc")))
+    distinct = bool(arguments) and _is_distinct(arguments)
     if distinct and isinstance(arguments[0], exp.Distinct):
         arguments = list(arguments[0].expressions)
     if within:
@@ -73,9 +82,7 @@ def _is_distinct(arguments: list[exp.Expr]) -> bool:
 
 def aggregates_in(node: exp.Expr) -> list[exp.Expr]:
     """The aggregate calls that belong to this SELECT or expression, nested ones too."""
-    return [
-        each for each in own(node) if isinstance(each, (exp.Anonymous, *_WRAPPERS)) and aggregate_of(each)
-    ]
+    return list(filter(is_aggregate, own(node)))
 
 
 def is_grouped(select: exp.Select) -> bool:
@@ -88,12 +95,15 @@ def has_window(node: exp.Expr) -> bool:
 
 def is_plain(select: exp.Expr) -> bool:
     """Each row of the result comes from one joined row, whatever the other rows are."""
-    return (
-        isinstance(select, exp.Select)
-        and not select.args.get("distinct")
-        and not is_grouped(select)
-        and not has_window(select)
-        and not any(call_name(each) in ("unnest", "unlist") for each in own(select))
+    return isinstance(select, exp.Select) and not select.args.get("distinct") and is_row_wise(select)
+
+
+def is_row_wise(node: exp.Expr) -> bool:
+    """It has no grouping, aggregate, window or unnest."""
+    return not (node.args.get("group") or node.args.get("having")) and not any(
+        isinstance(each, exp.Window) or call_name(each) in UNNESTING or is_aggregate(each)
+        for each in own(node)
+        if isinstance(each, (exp.Window, *_CALLS))
     )
 
 

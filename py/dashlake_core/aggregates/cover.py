@@ -17,11 +17,9 @@ def cover(wanted: Summary, kept: Summary, source: exp.Expr, applied: Collection[
 
     `applied` has the keys of the filters that all rows of `kept` are known to meet. Raises `Unsupported`.
     """
-    store = Matcher(kept.aliases, kept.dimensions, kept.measures, source.alias)
-    if not kept.measures:
-        store.measures[trees.key(trees.parsed("count(*)"))] = trees.parsed("CAST(1 AS BIGINT)")
-    elif not wanted.measures:
+    if kept.measures and not wanted.measures:
         raise Unsupported("it does not keep single rows")
+    store = Matcher(kept.aliases, kept.dimensions, kept.measures, source.alias)
     return _select(wanted, store, source, applied)
 
 

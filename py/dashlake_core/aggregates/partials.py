@@ -4,6 +4,8 @@ They are count, sum, min, max, bool_and, bool_or, arg_min, arg_max, var_pop and 
 optional FILTER. Every other aggregate is finished from these, or from dimensions with their counts.
 """
 
+import contextlib
+
 from sqlglot import exp
 
 from dashlake_core.aggregates.calls import Aggregate, aggregate_of
@@ -74,16 +76,11 @@ def stored(part: Aggregate, store: Store) -> exp.Expr:
     """The partial aggregate for one row of the store."""
     if (found := store.measure(tree_of(part))) is not None:
         return found
-    failure = Unsupported(f"it does not keep {trees.describe_expression(tree_of(part))}")
-    if part == COUNT:
-        raise failure
-    for rule in (_input_filter, _filter, _branches, _factor, _from_dimensions):
-        try:
+    for rule in (_input_filter, _filter, _branches, _factor, _from_dimensions) if part != COUNT else ():
+        with contextlib.suppress(Unsupported):
             if (value := rule(part, store)) is not None:
                 return value
-        except Unsupported:
-            continue
-    raise failure
+    raise Unsupported(f"it does not keep {trees.describe_expression(tree_of(part))}")
 
 
 def _input_filter(part: Aggregate, store: Store) -> exp.Expr | None:
@@ -136,10 +133,7 @@ def _factor(part: Aggregate, store: Store) -> exp.Expr | None:
     node = trees.bare(part.arguments[0]) if part.name in ("sum", "count") and part.arguments else None
     if not isinstance(node, exp.Mul) or part.condition:
         return None
-    own = [
-        any(used.table in store.aliases for used in trees.columns(side))
-        for side in (node.this, node.expression)
-    ]
+    own = [bool(store.aliases & trees.aliases_in(side)) for side in (node.this, node.expression)]
     if own[0] == own[1]:
         return None
     value, factor = (node.this, node.expression) if own[0] else (node.expression, node.this)

@@ -10,8 +10,8 @@ from typing import Literal, Protocol
 from sqlglot import exp
 
 from dashlake_core.aggregates.calendar import by_day, day_of
-from dashlake_core.aggregates.calls import aggregates_in, has_window
-from dashlake_core.language.sql import call_name, cast, column
+from dashlake_core.aggregates.calls import is_row_wise
+from dashlake_core.language.sql import call, call_name, cast, column
 from dashlake_core.planner import trees
 from dashlake_core.planner.outcome import Unsupported
 
@@ -36,6 +36,16 @@ class Store(Protocol):
         """Whether only the engine that fills the store keeps this expression from being a dimension."""
 
 
+_COUNT = trees.key(call("count", exp.Star()))
+_stored_key = trees.once_per_tree(trees.key)
+
+
+def _day_key(node: exp.Expr) -> str | None:
+    """A stored `date_trunc('day', x)` also serves `CAST(x AS DATE)`."""
+    moment = day_of(node)
+    return trees.key(cast(moment.copy(), "DATE")) if moment else None
+
+
 class Matcher:
     def __init__(
         self,
@@ -45,22 +55,22 @@ class Matcher:
         alias: str,
     ) -> None:
         self.aliases = frozenset(aliases)
-        self.dimensions: dict[str, exp.Expr] = {}
-        for name, node in dimensions.items():
-            if (moment := day_of(node)) is not None:
-                self.dimensions[trees.key(cast(moment.copy(), "DATE"))] = cast(column(name, alias), "DATE")
-        self.dimensions |= {trees.key(node): column(name, alias) for name, node in dimensions.items()}
-        self.measures: dict[str, exp.Expr] = {
-            trees.key(node): column(name, alias) for name, node in measures.items()
-        }
+        self.alias = alias
+        self.dimensions = {_stored_key(node): name for name, node in dimensions.items()}
+        self.measures = {_stored_key(node): name for name, node in measures.items()}
+        self.days = {day: name for name, node in dimensions.items() if (day := _day_key(node))}
 
     def dimension(self, node: exp.Expr, role: Role) -> exp.Expr | None:
-        found = self.dimensions.get(trees.key(node))
-        return found.copy() if found else None
+        key = trees.key(node)
+        if key in self.dimensions:
+            return column(self.dimensions[key], self.alias)
+        return cast(column(self.days[key], self.alias), "DATE") if key in self.days else None
 
     def measure(self, node: exp.Expr) -> exp.Expr | None:
-        found = self.measures.get(trees.key(node))
-        return found.copy() if found else None
+        key = trees.key(node)
+        if not self.measures and key == _COUNT:
+            return cast(exp.Literal.number(1), "BIGINT")  # a slice of single rows
+        return column(self.measures[key], self.alias) if key in self.measures else None
 
     def may_keep(self, node: exp.Expr) -> bool:
         return not trees.has_slot(node)
@@ -111,8 +121,10 @@ class Collector:
         return (
             trees.reads_only(node, self.aliases)
             and self.is_fixed(node)
-            and not (aggregates_in(node) or has_window(node) or node.find(exp.Collate))
-            and not any(call_name(each) in ("unnest", "grouping") for each in node.find_all(exp.Anonymous))
+            and is_row_wise(node)
+            and not any(
+                isinstance(each, exp.Collate) or call_name(each) == "grouping" for each in trees.nodes(node)
+            )
         )
 
     def _name(self, node: exp.Expr, columns: dict[str, exp.Expr], prefix: str) -> str:
@@ -121,25 +133,33 @@ class Collector:
         return name
 
 
+def _is_more_than_a_value(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Collate) or call_name(node) == "grouping"
+
+
 def express(node: exp.Expr, store: Store, role: Role = "key") -> exp.Expr:
     """The expression over the store's dimensions. Raises `Unsupported` if it needs one that is not there."""
+    if (found := _express_whole(node, store, role, nested=False)) is not None:
+        return found.copy() if found is node else found
+    parts = node.copy()
+    trees.substitute_below(
+        parts, lambda each: _express_whole(each, store, role, bool(each.find_ancestor(exp.Lambda, exp.Query)))
+    )
+    return parts
 
-    def visit(each: exp.Expr) -> exp.Expr | None:
-        if not any(used.table in store.aliases for used in trees.columns(each)):
-            return each.copy()
-        is_value = isinstance(each, exp.Condition) and not isinstance(trees.bare(each), _NOT_VALUES)
-        inside = each.find_ancestor(exp.Lambda, exp.Query) is not None
-        if is_value and (isinstance(each, exp.Column) or not inside):
-            if (found := store.dimension(each, role)) is not None:
-                return found
-            if isinstance(each, exp.Column):
-                raise Unsupported(f"it does not keep {trees.describe_expression(each)}")
-            if (coarser := by_day(each)) is not None:
-                return trees.wrap(
-                    express(coarser, store, "hidden" if role == "key" and store.refuses(each) else role)
-                )
-            if role == "key" and store.refuses(each):
-                return express(each, store, "hidden")
+
+def _express_whole(node: exp.Expr, store: Store, role: Role, nested: bool) -> exp.Expr | None:
+    """None where the node's parts have to be expressed one by one. `nested` is in a lambda or a subquery."""
+    if store.aliases.isdisjoint(trees.aliases_in(node)):
+        return node
+    is_value = isinstance(node, exp.Condition) and not isinstance(trees.bare(node), _NOT_VALUES)
+    if not is_value or (nested and not isinstance(node, exp.Column)):
         return None
-
-    return trees.substitute(node, visit)
+    if (found := store.dimension(node, role)) is not None:
+        return found
+    if isinstance(node, exp.Column):
+        raise Unsupported(f"it does not keep {trees.describe_expression(node)}")
+    hidden = role == "key" and store.refuses(node)
+    if (coarser := by_day(node)) is not None:
+        return trees.wrap(express(coarser, store, "hidden" if hidden else role))
+    return express(node, store, "hidden") if hidden else None

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from dashlake_core.aggregates.algebra import finish
-from dashlake_core.aggregates.calls import aggregate_of, group_keys, is_grouped, is_plain
+from dashlake_core.aggregates.calls import aggregate_of, group_keys, is_grouped, is_row_wise
 from dashlake_core.aggregates.partials import COUNT, merged, part_of, stored
 from dashlake_core.aggregates.store import Collector, Matcher, Role, express
 from dashlake_core.language.sql import column, to_sql
@@ -79,54 +79,43 @@ class Summarized:
 
 def is_summarizable(select: exp.Select) -> bool:
     distinct = select.args.get("distinct")
-    return is_grouped(select) or bool(
-        distinct and not distinct.args.get("on") and is_plain(_without(select, "distinct"))
-    )
-
-
-def _without(select: exp.Select, part: str) -> exp.Select:
-    copy = select.copy()
-    copy.set(part, None)
-    return copy
+    return is_grouped(select) or bool(distinct and not distinct.args.get("on") and is_row_wise(select))
 
 
 def table_groups(select: exp.Select, eligible: Collection[str]) -> Iterator[list[str]]:
     """The sets of sources that one summary could replace, by alias, the widest first."""
     if not trees.keeps_left_rows(select):
         return
-    joins = trees.joins_of(select)
     usable = {
         each.alias for each in trees.sources(select) if isinstance(each, exp.Table) and each.name in eligible
     }
-    inner = [
-        each.alias
-        for each in trees.sources(select)[:1] + [join.this for join in joins if trees.is_inner(join)]
-    ]
-    inner = [alias for alias in inner if alias in usable]
-    tests = [
-        each for each in trees.where_of(select) if not trees.has_slot(each) and not trees.has_query(each)
-    ]
-    links = [{used.table for used in trees.columns(each)} for each in tests]
-    seen: list[list[str]] = []
+    inner = [each.alias for each in trees.inner_sources(select) if each.alias in usable]
+    groups: list[list[str]] = []
     for anchor in inner:
-        group = {anchor}
-        while (
-            more := {alias for link in links if link & group and link <= set(inner) for alias in link} - group
-        ):
-            group |= more
-        for join in joins:
-            on = join.args.get("on")
-            if (
-                trees.is_left(join)
-                and join.this.alias in usable
-                and on
-                and not trees.has_slot(on)
-                and trees.reads_only(on, {*group, join.this.alias})
-            ):
-                group.add(join.this.alias)
-        seen += [] if sorted(group) in seen else [sorted(group)]
-    yield from sorted(seen, key=len, reverse=True)
-    yield from ([alias] for alias in inner if [alias] not in seen)
+        group = _with_left_joins(select, _linked(select, anchor, set(inner)), usable)
+        if group not in groups:
+            groups.append(group)
+    yield from sorted(groups, key=len, reverse=True)
+    yield from ([alias] for alias in inner if [alias] not in groups)
+
+
+def _linked(select: exp.Select, anchor: str, candidates: set[str]) -> set[str]:
+    """The candidates that fixed conditions tie to the anchor, and the anchor."""
+    group = {anchor}
+    tests = trees.where_of(select) if candidates != group else []
+    fixed = [each for each in tests if not trees.has_slot(each) and not trees.has_query(each)]
+    links = [link for each in fixed if (link := trees.aliases_in(each)) <= candidates]
+    while more := {alias for link in links if link & group for alias in link} - group:
+        group |= more
+    return group
+
+
+def _with_left_joins(select: exp.Select, group: set[str], usable: set[str]) -> list[str]:
+    for join in filter(trees.is_left, trees.joins_of(select)):
+        on, wider = join.args.get("on"), group | {join.this.alias}
+        if join.this.alias in usable and on and not trees.has_slot(on) and trees.reads_only(on, wider):
+            group = wider
+    return sorted(group)
 
 
 def summarize(
@@ -137,11 +126,12 @@ def summarize(
     alias = f"_s{aliases[0]}"
     store = Collector(aliases, alias, is_fixed)
     count = stored(COUNT, store)
-    is_filter = [trees.reads_only(each, aliases) and is_fixed(each) for each in trees.where_of(result)]
-    filters = [each for each, own in zip(trees.where_of(result), is_filter, strict=True) if own]
-    rest = [
-        express(each, store) for each, own in zip(trees.where_of(result), is_filter, strict=True) if not own
-    ]
+    filters, rest = [], []
+    for test in trees.where_of(result):
+        if trees.reads_only(test, aliases) and is_fixed(test):
+            filters.append(test)
+        else:
+            rest.append(express(test, store))
     _finish_over(result, store)
     source, stand_in = _replace_sources(result, aliases, store)
     # With no dimensions a summary has a row even when it summarizes none.
@@ -161,28 +151,23 @@ def slice_of(select: exp.Select) -> Summary:
 
 
 def _finish_over(select: exp.Select, store: Collector) -> None:
-    keys: dict[str, exp.Expr] = {}
-    entries = group_keys(select) if is_grouped(select) else [item.this for item in select.expressions]
-    for entry in entries:
-        index = trees.position(entry) if is_grouped(select) else None
-        node = entry if index is None else select.expressions[index].this
-        keys[trees.key(node)] = express(node, store)
+    items = [item.this for item in select.expressions]
+    entries = items
+    if is_grouped(select):
+        entries = [each if (at := trees.position(each)) is None else items[at] for each in group_keys(select)]
+    keys = {trees.key(each): express(each, store) for each in entries}
 
     def visit(node: exp.Expr) -> exp.Expr | None:
-        if (
-            isinstance(node, exp.Condition | exp.Subquery)
-            and trees.columns(node)
-            and (known := keys.get(trees.key(node)))
-        ):
+        known = keys.get(trees.key(node)) if keys and isinstance(node, exp.Condition | exp.Subquery) else None
+        if known and trees.columns(node):
             return trees.wrap(known.copy())
         if aggregate := aggregate_of(node):
             return finish(aggregate, store)
         return express(node, store) if isinstance(node, exp.Column | exp.Query) else None
 
-    select.set("expressions", [trees.substitute(item, visit) for item in select.expressions])
-    for part in ("group", "having", "qualify", "order", "distinct"):
-        if select.args.get(part):
-            select.set(part, trees.substitute(select.args[part], visit))
+    clauses = (select.args.get(part) for part in ("group", "having", "qualify", "order", "distinct"))
+    for part in (*select.expressions, *filter(None, clauses)):
+        trees.substitute_below(part, visit)
 
 
 def _replace_sources(select: exp.Select, aliases: list[str], store: Collector) -> tuple[exp.Select, exp.Expr]:
@@ -209,7 +194,7 @@ def _canonical(
 
     def rename(node: exp.Expr) -> exp.Expr:
         renamed = trees.bare(trees.rename_aliases(node, names))
-        for test in list(renamed.find_all(exp.EQ)):
+        for test in trees.find(renamed, exp.EQ):
             sides = [test.this, test.expression]
             if all(isinstance(side, exp.Column) for side in sides):
                 sides.sort(key=trees.key)

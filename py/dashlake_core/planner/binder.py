@@ -14,7 +14,7 @@ from dashlake_core.catalog import Catalog
 from dashlake_core.charts.chart import select_of
 from dashlake_core.errors import DashlakeError, EngineError, EngineLost, NotPublished
 from dashlake_core.language import syntax
-from dashlake_core.language.sql import call_name, verbatim
+from dashlake_core.language.sql import verbatim
 from dashlake_core.planner import trees
 from dashlake_core.planner.describe import describe, over_empty_tables, placed
 from dashlake_core.planner.expand import TARGET, ZONED, Expanded, Relation, expand
@@ -190,7 +190,7 @@ class Binder:
             return Expanded(tree, None, relations)
         visible = {
             source.alias.lower(): columns
-            for source in tree.find_all(exp.Table, exp.Subquery)
+            for source in trees.find(tree, exp.Table, exp.Subquery)
             if (columns := _columns_of(source, definitions))
         }
         tree = lower_zones(tree, visible, program.settings.time_zone, self.catalog.get("zone"))
@@ -321,7 +321,7 @@ def _normalize(
     ad_hoc: bool,
 ) -> Bound:
     tree, opaque = expanded.tree, None
-    selects = any(call_name(each) == SELECTION for each in tree.find_all(exp.Anonymous))
+    selects = trees.calls(tree, [SELECTION])
     nested = has_nested_aggregates(tree)
     try:
         if (
@@ -342,7 +342,7 @@ def _normalize(
 
 
 def parameters_of(tree: exp.Expr, clauses: list[Clause], program: Program) -> tuple[Parameter, ...]:
-    names = {each.name.partition(":")[0] for each in tree.find_all(exp.Placeholder)} - {TARGET}
+    names = {each.name.partition(":")[0] for each in trees.find(tree, exp.Placeholder)} - {TARGET}
     found = [
         Parameter(each.selection, each.types, each.chart, each.local)
         for each in clauses

@@ -16,15 +16,16 @@ from dashlake_core.planner.outcome import Declined, Rewritten
 
 
 def cull_joins(tree: exp.Expr, datasets: Mapping[str, Dataset]) -> Rewritten | Declined:
-    if not datasets or not any(map(trees.is_left, tree.find_all(exp.Join))):
+    """Changes the tree in place."""
+    if not datasets or not any(map(trees.is_left, trees.find(tree, exp.Join))):
         return Declined("it has no left join of published tables")
-    result, culled = tree.copy(), []
-    for select in trees.selects(result):
+    culled = []
+    for select in trees.selects(tree):
         for join in reversed(trees.joins_of(select)):
             if trees.is_left(join) and _is_unread(select, join) and _matches_once(join, datasets):
                 culled.append(join.pop().this.name)
     return (
-        Rewritten(result, f"does not read {', '.join(culled)}")
+        Rewritten(tree, f"does not read {', '.join(culled)}")
         if culled
         else Declined("no join is proven idle")
     )

@@ -22,7 +22,14 @@ from dashlake_core.planner.qualify import SELECTION
 from dashlake_core.planner.specialize import MATCHES, slot
 from dashlake_core.protocol import Column
 from dashlake_core.workflow.program import Node, Program
-from dashlake_core.workflow.references import CLOCK_CALLS, CLOCK_WORDS, input_name, is_script_table, span_of
+from dashlake_core.workflow.references import (
+    CLOCK_CALLS,
+    CLOCK_WORDS,
+    NAMING,
+    input_name,
+    is_script_table,
+    span_of,
+)
 
 TARGET = "@target"
 ZONED = "TIMESTAMP WITH TIME ZONE"
@@ -59,7 +66,7 @@ def expand(node: Node, program: Program, definitions: Definitions) -> exp.Expr:
         if "text" in item.meta:
             item.meta["typed"] = trees.key(item)
     target = _write_target(tree)
-    for each in list(tree.walk())[::-1]:
+    for each in trees.find(tree, exp.Bracket, *NAMING)[::-1]:
         if each is target:
             alias = each.args.get("alias") or (
                 None if isinstance(tree, exp.Insert) else trees.table_alias(each.name)
@@ -228,7 +235,7 @@ def _selection(each: exp.Expr, name: str, node: Node, program: Program) -> exp.E
 
 def _check_input_calls(tree: exp.Expr, node: Node) -> None:
     assert node.sql is not None
-    for each in tree.find_all(exp.Anonymous):
+    for each in trees.find(tree, exp.Anonymous):
         count = {MATCHES: 2, "is_set": 1}.get(call_name(each) or "")
         if count is None:
             continue

@@ -8,6 +8,7 @@ from dashlake_core.aggregates.calls import AGGREGATES
 from dashlake_core.errors import DashlakeError
 from dashlake_core.language.suggest import did_you_mean
 from dashlake_core.language.syntax import Sql
+from dashlake_core.planner import trees
 from dashlake_core.supported_functions import AGGREGATE, SCALAR, TABLE
 from dashlake_core.workflow.references import CLOCK_CALLS, READERS, span_of
 
@@ -23,7 +24,7 @@ KNOWN = (
 
 
 def check_functions(sql: Sql, defined: Collection[str]) -> None:
-    for node in sql.tree.find_all(exp.Anonymous, exp.JSONExtract, exp.JSONExtractScalar, exp.Pivot):
+    for node in trees.find(sql.tree, exp.Anonymous, exp.JSONExtract, exp.JSONExtractScalar, exp.Pivot):
         if isinstance(node, exp.Pivot):
             # Names and types are fixed before any row is read.
             if not node.args.get("unpivot") and not node.find(exp.In):

@@ -6,21 +6,21 @@ SELECT v.miles FROM (SELECT distance / 100 AS miles, tailnum FROM flights WHERE 
 
 from sqlglot import exp
 
-from dashlake_core.aggregates.calls import aggregate_of, aggregates_in, is_grouped, is_plain
+from dashlake_core.aggregates.calls import UNNESTING, aggregate_of, aggregates_in, is_grouped, is_plain
 from dashlake_core.planner import trees
 
 _ORDER_FREE = {"count", "sum", "avg", "min", "max", "median", "stddev_samp", "var_samp", "quantile_cont"}
 
 
 def merge_subqueries(tree: exp.Expr) -> exp.Expr:
-    merged = tree.copy()
-    _prune_columns(merged)
-    for select in trees.selects(merged):
+    """Changes the tree in place, and returns it."""
+    _prune_columns(tree)
+    for select in trees.selects(tree):
         _flatten_inner_joins(select)
         for source in trees.sources(select):
             if isinstance(source, exp.Subquery) and _can_merge(select, source):
                 merge_into(select, source)
-    return merged
+    return tree
 
 
 def _flatten_inner_joins(select: exp.Select) -> None:
@@ -52,11 +52,7 @@ def _can_merge(select: exp.Select, source: exp.Subquery) -> bool:
     if isinstance(join, exp.Join) and not trees.is_inner(join):
         # A computed column would stop being NULL on the rows that the join pads.
         simple = all(isinstance(item.this, exp.Column) for item in inner.expressions)
-        return (
-            simple
-            and not trees.joins_of(inner)
-            and not trees.has_query(trees.all_of(each.copy() for each in trees.where_of(inner)))
-        )
+        return simple and not trees.joins_of(inner) and not any(map(trees.has_query, trees.where_of(inner)))
     return True
 
 
@@ -85,7 +81,7 @@ def merge_into(select: exp.Select, source: exp.Subquery) -> None:
 
 
 def _prune_columns(tree: exp.Expr) -> None:
-    for source in list(tree.find_all(exp.Subquery)):
+    for source in trees.find(tree, exp.Subquery):
         select = source.parent_select
         if not source.alias or select is None or not _can_prune(source.this):
             continue
@@ -99,7 +95,7 @@ def _prune_columns(tree: exp.Expr) -> None:
             if not items or (filler != "1" and len(parts) == 1 and not any(map(aggregates_in, items))):
                 items.append(trees.named(trees.formula(filler), "__row"))
             part.set("expressions", items)
-    for exists in tree.find_all(exp.Exists):
+    for exists in trees.find(tree, exp.Exists):
         if is_plain(exists.this) and not exists.this.args.get("order"):
             exists.this.set("expressions", [trees.named(exp.Literal.number(1), "__row")])
 
@@ -117,5 +113,4 @@ def _can_prune(query: exp.Expr) -> bool:
     numbered = any(
         trees.position(each) is not None for each in entries + (group.expressions if group else [])
     )
-    unnests = any(each.name.lower() == "unnest" for each in query.find_all(exp.Anonymous))
-    return not query.args.get("distinct") and not numbered and not unnests
+    return not query.args.get("distinct") and not numbered and not trees.calls(query, UNNESTING)

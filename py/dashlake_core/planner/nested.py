@@ -16,7 +16,7 @@ from dashlake_core.planner.outcome import Unsupported
 
 
 def has_nested_aggregates(tree: exp.Expr) -> bool:
-    calls = [each for each in tree.find_all(exp.Anonymous) if call_name(each) in AGGREGATES]
+    calls = [each for each in trees.find(tree, exp.Anonymous) if call_name(each) in AGGREGATES]
     inner = (each for outer in calls for each in trees.own(outer) if each is not outer)
     if not any(call_name(each) in AGGREGATES or isinstance(each, exp.Window) for each in inner):
         return False  # as for nearly every statement, and found in one walk
@@ -24,10 +24,9 @@ def has_nested_aggregates(tree: exp.Expr) -> bool:
 
 
 def lower_nested_aggregates(tree: exp.Expr) -> exp.Expr:
-    """The tree must be qualified."""
-    lowered = tree.copy()
+    """The tree must be qualified. It is changed in place, and returned."""
     number = 0
-    while select := next((each for each in trees.selects(lowered) if _inside_aggregates(each)), None):
+    while select := next((each for each in trees.selects(tree) if _inside_aggregates(each)), None):
         if has_grouping_sets(select) or any(trees.position(each) is not None for each in group_keys(select)):
             raise Unsupported("nested aggregates need a plain GROUP BY")
         number += 1
@@ -36,7 +35,7 @@ def lower_nested_aggregates(tree: exp.Expr) -> exp.Expr:
             _compute_windows_first(select, windows, f"_w{number}")
         else:
             _join_groups(select, inner, f"_g{number}")
-    return lowered
+    return tree
 
 
 def _inside_aggregates(select: exp.Select) -> list[exp.Expr]:

@@ -56,20 +56,18 @@ def plan(tree: exp.Expr, context: Context, opaque: str | None = None) -> Plan:
 
     catalog, datasets = context.catalog, context.datasets
     tree = rewrite("rollup", lambda: route_to_rollups(tree, catalog, datasets))
+    if not notes[0]["applied"]:
+        tree = tree.copy()  # the steps below change it in place
     miss = notes[0]["reason"].rpartition("; but ")[2]
-    tree = read_published_rows(
-        tree,
-        catalog,
-        datasets,
-        not opaque,
-        "rollups are switched off" if miss == SWITCHED_OFF.reason else miss,
-    )
+    if miss == SWITCHED_OFF.reason:
+        miss = "rollups are switched off"
+    read_published_rows(tree, catalog, datasets, not opaque, miss)
     tree = rewrite("calculated", lambda: use_calculated_fields(tree, catalog))
     tree = rewrite("join_culling", lambda: cull_joins(tree, datasets))
     used = {each.name for each in trees.named_tables(tree)}
     lazy = {name: [each["name"] for each in datasets[name]["columns"]] for name in used & datasets.keys()}
     lazy |= {name: names for name, names in context.scanned.items() if name in used}
-    tree, reads = push_down(tree, lazy, context.loaded, not opaque, context.settings, context.foreign)
+    reads = push_down(tree, lazy, context.loaded, not opaque, context.settings, context.foreign)
     notes.append(_pushdown_note(reads, context.settings, opaque))
     from_rollups = notes[0]["applied"] and all(
         datasets[name]["kind"] == "rollup" for name in used & datasets.keys()

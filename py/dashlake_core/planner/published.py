@@ -13,12 +13,9 @@ from dashlake_core.planner.pushdown import columns_read, own_conditions
 
 def read_published_rows(
     tree: exp.Expr, catalog: Catalog, datasets: dict[str, Dataset], qualified: bool, miss: str
-) -> exp.Expr:
-    """Raises `NotPublished`, with `miss` as the reason why no rollup served."""
-    if not any(each.name in catalog["tables"] for each in trees.named_tables(tree)):
-        return tree
-    result = tree.copy()
-    for table in trees.named_tables(result):
+) -> None:
+    """Changes the tree in place. Raises `NotPublished`, with `miss` as the reason why no rollup served."""
+    for table in trees.named_tables(tree):
         known = catalog["tables"].get(table.name) if table.meta.get("relation") else None
         if known is None:
             continue
@@ -28,32 +25,39 @@ def read_published_rows(
                 f'The site publishes {what} of "{table.name}", and {miss}',
                 hint="Put the query in the script and build again, publish = 'rows', or use --hybrid.",
             )
-        stored = {each["name"].lower() for each in datasets[known["dataset"]]["columns"]}
         names = [each["name"] for each in known["columns"]]
-        if missing := [name for name in columns_read(table, names, qualified) if name.lower() not in stored]:
-            raise NotPublished(
-                f'The column "{missing[0]}" of "{table.name}" is not published',
-                hint="Add it to the LOAD's columns.",
-            )
-        conditions = (
-            {trees.key(trees.unqualified(each)) for each in own_conditions(table)} if qualified else set()
-        )
-        alternatives = known.get("filters") or [list[str]()]
-        if not any(
-            all(trees.key(trees.parsed(each)) in conditions for each in needed) for needed in alternatives
-        ):
-            shown = " OR ".join(" AND ".join(needed) for needed in alternatives)
-            raise NotPublished(
-                f'The site has only the rows of "{table.name}" where {shown}',
-                hint="Add that condition to the query.",
-            )
+        _check_columns(table, names, datasets[known["dataset"]], qualified)
+        _check_rows(table, known.get("filters") or [], qualified)
         table.set("this", identifier(known["dataset"]))
         table.meta["columns"] = names
-    return result
+
+
+def _check_columns(table: exp.Table, names: list[str], dataset: Dataset, qualified: bool) -> None:
+    stored = {each["name"].lower() for each in dataset["columns"]}
+    withheld = [name for name in names if name.lower() not in stored]
+    if withheld and (missing := columns_read(table, withheld, qualified)):
+        raise NotPublished(
+            f'The column "{missing[0]}" of "{table.name}" is not published',
+            hint="Add it to the LOAD's columns.",
+        )
+
+
+def _check_rows(table: exp.Table, alternatives: list[list[str]], qualified: bool) -> None:
+    """The statement must have all the conditions of one alternative."""
+    if not alternatives:
+        return
+    tests = own_conditions(table) if qualified else []
+    met = {trees.key(trees.unqualified(each)) for each in tests}
+    if not any(all(trees.key(trees.parsed(each)) in met for each in needed) for needed in alternatives):
+        shown = " OR ".join(" AND ".join(needed) for needed in alternatives)
+        raise NotPublished(
+            f'The site has only the rows of "{table.name}" where {shown}',
+            hint="Add that condition to the query.",
+        )
 
 
 def use_calculated_fields(tree: exp.Expr, catalog: Catalog) -> Rewritten | Declined:
-    """regexp_extract(url, …) -> the column in which the build stored it."""
+    """regexp_extract(url, …) -> the column in which the build stored it. Changes the tree in place."""
     stored = {
         (table.alias, trees.key(trees.parsed(sql))): name
         for table in trees.named_tables(tree)
@@ -64,12 +68,13 @@ def use_calculated_fields(tree: exp.Expr, catalog: Catalog) -> Rewritten | Decli
     used: list[str] = []
 
     def replacement(node: exp.Expr) -> exp.Expr | None:
-        owners = {each.table for each in trees.columns(node)} if isinstance(node, exp.Anonymous) else set()
+        owners = trees.aliases_in(node) if isinstance(node, exp.Anonymous) else set()
         name = stored.get((min(owners), trees.key(trees.unqualified(node)))) if len(owners) == 1 else None
-        used.extend([trees.describe_expression(node)] if name else [])
-        return column(name, min(owners)) if name else None
+        if name is None:
+            return None
+        used.append(trees.describe_expression(node))
+        return column(name, min(owners))
 
-    result = trees.substitute(tree, replacement) if stored else tree
-    return (
-        Rewritten(result, f"reads the stored {used[0]}") if used else Declined("it has no stored expression")
-    )
+    if stored:
+        trees.substitute_below(tree, replacement)
+    return Rewritten(tree, f"reads the stored {used[0]}") if used else Declined("it has no stored expression")

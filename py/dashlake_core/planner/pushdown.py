@@ -66,16 +66,16 @@ def push_down(
     qualified: bool,
     settings: Settings,
     foreign: Collection[str] = (),
-) -> tuple[exp.Expr, tuple[Read, ...]]:
-    """`lazy` has the columns of each table that is scanned; `eager` tables are in the engine.
+) -> tuple[Read, ...]:
+    """Puts a slot in the place of each table, in the tree itself.
 
-    A condition that calls one of the `foreign` functions stays above the scan.
+    `lazy` has the columns of each table that is scanned; `eager` tables are in the engine. A condition that
+    calls one of the `foreign` functions stays above the scan.
     """
-    result = tree.copy()
     filtering = qualified and settings.enabled("predicate_pushdown")
     if filtering and lazy:
-        _push_into_subqueries(result)
-    tables = [each for each in trees.named_tables(result) if each.name in lazy or each.name in eager]
+        _push_into_subqueries(tree)
+    tables = [each for each in trees.named_tables(tree) if each.name in lazy or each.name in eager]
     slots = {id(table): f"@{index}" for index, table in enumerate(tables)}
     keys = {
         id(table): _key_filters(table, slots, lazy) for table in tables if table.name in lazy and filtering
@@ -87,16 +87,15 @@ def push_down(
             moved = _take_conditions(table, foreign) if filtering else []
             if moved:
                 test = trees.all_of(map(trees.unqualified, moved))
-                read = replace(
-                    read, predicate=Template.of(test), test=Template.of(keep_nulls(test.copy()), copy=False)
-                )
+                read = replace(read, predicate=Template.of(test))
+                read = replace(read, test=Template.of(keep_nulls(test), copy=False))
             names = lazy[table.name] if qualified else table.meta.get("columns", lazy[table.name])
             read = replace(read, columns=tuple(columns_read(table, names, qualified)))
             read = _reduce(read, table) if qualified else read
         reads.append(read)
     for table, read in zip(tables, reads, strict=True):
         table.set("this", slot(read.slot))
-    return result, tuple(reads)
+    return tuple(reads)
 
 
 def columns_read(table: exp.Table, names: list[str], qualified: bool) -> list[str]:
@@ -130,11 +129,13 @@ def own_conditions(source: exp.Expr) -> list[exp.Expr]:
         return []
     padded = isinstance(holder, exp.Join) and not trees.is_inner(holder)
     tests = trees.conjuncts(holder.args.get("on")) if padded and holder else trees.where_of(select)
-    return [each for each in tests if trees.reads_only(each, [source.alias])] + [
-        implied
-        for each in tests
-        if not trees.reads_only(each, [source.alias]) and (implied := _implied(each, source.alias))
-    ]
+    own, implied = [], []
+    for test in tests:
+        if trees.reads_only(test, [source.alias]):
+            own.append(test)
+        elif weaker := _implied(test, source.alias):
+            implied.append(weaker)
+    return own + implied
 
 
 def _implied(test: exp.Expr, alias: str) -> exp.Expr | None:
@@ -149,11 +150,7 @@ def _implied(test: exp.Expr, alias: str) -> exp.Expr | None:
 
 
 def _take_conditions(table: exp.Table, foreign: Collection[str]) -> list[exp.Expr]:
-    taken = [
-        each
-        for each in own_conditions(table)
-        if not any(call_name(inner) in foreign for inner in each.walk())
-    ]
+    taken = [each for each in own_conditions(table) if not (foreign and trees.calls(each, foreign))]
     select, holder, ids = table.parent_select, table.parent, {id(each) for each in taken}
     if taken and isinstance(holder, exp.Join) and not trees.is_inner(holder):
         holder.set(
@@ -166,7 +163,7 @@ def _take_conditions(table: exp.Table, foreign: Collection[str]) -> list[exp.Exp
 
 def _push_into_subqueries(tree: exp.Expr) -> None:
     """Copy conditions into unions, and into grouped subqueries where they test only keys."""
-    for source in list(tree.find_all(exp.Subquery)):
+    for source in trees.find(tree, exp.Subquery):
         tests = own_conditions(source) if source.alias else []
         if not tests or any(
             node.args.get("limit") or node.args.get("offset") for node in source.this.find_all(exp.Query)

@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from dashlake_core.aggregates.calls import aggregate_of, aggregates_in, group_keys, has_window
+from dashlake_core.aggregates.calls import UNNESTING, aggregates_in, group_keys, has_window, is_aggregate
 from dashlake_core.language.sql import call_name
 from dashlake_core.planner import trees
 from dashlake_core.planner.outcome import Unsupported
@@ -26,6 +26,7 @@ SELECTION = "__selection"
 Schemas = Mapping[str, list[Column] | None]
 SelectionExpander = Callable[[exp.Expr, Scope], exp.Expr]
 
+_UNREAD = (exp.Pivot, exp.Columns, exp.TableSample, exp.Comprehension, exp.Summarize)
 _SELECT_PARTS = {
     "expressions", "from_", "joins", "where", "group", "having", "qualify", "order", "limit", "offset",
     "distinct", "with_", "windows",
@@ -48,11 +49,12 @@ class _Output:
 
 def qualify(tree: exp.Expr, schemas: Schemas, selection: SelectionExpander | None = None) -> exp.Expr:
     """Raises `Unsupported` for SQL that has to run as it was written."""
-    for node in tree.walk():
-        if isinstance(node, exp.Pivot | exp.Columns | exp.TableSample | exp.Comprehension | exp.Summarize):
+    for node in trees.find(tree, exp.Anonymous, *_UNREAD):
+        name = call_name(node)
+        if name is None:
             raise Unsupported(f"it uses {node.key.upper()}")
-        if call_name(node) in trees.VOLATILE or call_name(node) == "columns":
-            raise Unsupported(f"it calls {call_name(node)}()")
+        if name in trees.VOLATILE or name == "columns":
+            raise Unsupported(f"it calls {name}()")
     return _Qualifier(schemas, selection).query(tree.copy(), None, {}).tree
 
 
@@ -90,7 +92,7 @@ class _Qualifier:
     ) -> _Output:
         if node.args.get("by_name"):
             raise Unsupported("it has a UNION BY NAME")
-        left, right = (self.query(side.copy(), outer, ctes) for side in (node.this, node.expression))
+        left, right = (self.query(side, outer, ctes) for side in (node.this, node.expression))
         node.set("this", exp.Subquery(this=left.tree))
         node.set("expression", exp.Subquery(this=right.tree))
         names = [each.name.lower() for each in left.fields]
@@ -125,7 +127,7 @@ class _Qualifier:
             return result
         if isinstance(node, exp.Subquery | exp.Lateral) and isinstance(node.this, exp.Query | exp.Values):
             # DuckDB lets any subquery read the sources to its left.
-            output = self.query(node.this.copy(), Scope(list(scope.sources), scope.outer), ctes)
+            output = self.query(node.this, Scope(list(scope.sources), scope.outer), ctes)
             return self._derived(output, name, given, node.meta.get("origin"), scope)
         return self._generated(node, name, given, scope, ctes)
 
@@ -184,8 +186,8 @@ class _SelectQualifier:
         if where := select.args.get("where"):
             select.set("where", self.expression(where))
         self._group()
-        keys = {trees.key(each) for each in group_keys(select)}
         if having := select.args.get("having"):
+            keys = {trees.key(each) for each in group_keys(select)}
             select.set("having", self.expression(having, keys))
         for part in ("qualify", "limit", "offset"):
             if select.args.get(part):
@@ -302,7 +304,7 @@ class _SelectQualifier:
 
     def _by_index(self, index: int) -> exp.Expr:
         value = self.items[index].this
-        if trees.has_query(value) or any(call_name(each) == "unnest" for each in value.walk()):
+        if trees.has_query(value) or trees.calls(value, UNNESTING):
             return exp.Literal.number(index + 1)
         return trees.constant(value.copy())
 
@@ -313,18 +315,18 @@ class _SelectQualifier:
             if isinstance(each, exp.Column):
                 return self._column(each, keys)
             if isinstance(each, exp.Select | exp.SetOperation):
-                return self.owner.query(each.copy(), self.scope, self.ctes).tree
+                return self.owner.query(each, self.scope, self.ctes).tree
             if isinstance(each, exp.Window) and (name := each.args.get("alias")):
                 return self.expression(self._inlined(each.copy(), name.name), keys)
             if call_name(each) == SELECTION:
                 marker = each.copy()
                 marker.set("expressions", [self.expression(argument) for argument in each.expressions])
                 return self.owner.selection(marker, self.scope) if self.owner.selection else exp.true()
-            if keys is not None and aggregate_of(each):
+            if keys is not None and is_aggregate(each):
                 return self.expression(each)
             return None
 
-        return trees.substitute(node, resolve)
+        return self._column(node, keys) if isinstance(node, exp.Column) else trees.substitute(node, resolve)
 
     def _inlined(self, window: exp.Expr, name: str) -> exp.Expr:
         if name.lower() not in self.windows:

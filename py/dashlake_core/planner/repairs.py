@@ -5,6 +5,8 @@ from sqlglot import exp
 from dashlake_core.language.sql import call_name
 from dashlake_core.planner import trees
 
+_TRUNCATING = ("date_trunc", "datetrunc")
+
 
 def keep_nulls(tree: exp.Expr) -> exp.Expr:
     """date_trunc('month', x) -> CASE WHEN x IS NOT NULL THEN date_trunc('month', x) END
@@ -14,7 +16,7 @@ def keep_nulls(tree: exp.Expr) -> exp.Expr:
     """
 
     def guard(node: exp.Expr) -> exp.Expr | None:
-        if call_name(node) not in ("date_trunc", "datetrunc") or len(node.expressions) != 2:
+        if call_name(node) not in _TRUNCATING or len(node.expressions) != 2:
             return None
         if trees.has_query(node) or trees.is_volatile(node):
             return None
@@ -24,4 +26,4 @@ def keep_nulls(tree: exp.Expr) -> exp.Expr:
             trees.formula(guarded, part=part, x=keep_nulls(moment.copy())) if trees.columns(moment) else None
         )
 
-    return trees.substitute(tree, guard, copy=False)
+    return trees.substitute(tree, guard, copy=False) if trees.calls(tree, _TRUNCATING) else tree

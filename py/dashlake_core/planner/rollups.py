@@ -22,7 +22,9 @@ def route_to_rollups(
 ) -> Rewritten | Declined:
     if not any(each.name in catalog["tables"] for each in trees.named_tables(tree)):
         return Declined("it reads no Spark table")
-    routed, used, misses = tree.copy(), [], []
+    # `summarize` copies the SELECT that it splits, so one that stands alone needs no copy here.
+    alone = isinstance(tree, exp.Select) and len(trees.selects(tree)) == 1
+    routed, used, misses = tree if alone else tree.copy(), [], []
     rollups = sorted(catalog["rollups"], key=lambda each: datasets[each["dataset"]]["rows"])
     for select in trees.selects(routed):
         for aliases in table_groups(select, catalog["tables"]) if is_summarizable(select) else ():

@@ -42,7 +42,7 @@ def lineage(
         aggregates_in(current) or has_window(current) or trees.has_query(current)
     ):
         levels.append(current)
-        current = _one_level_down(current, below)
+        current = _one_level_down(current, below) if below else None
     return tuple(levels)
 
 

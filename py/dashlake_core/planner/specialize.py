@@ -25,7 +25,6 @@ def slot(name: str, type_name: str | None = None) -> exp.Placeholder:
 
 def specialize(tree: exp.Expr, shapes: Mapping[str, Shape], *, fold: bool = True) -> exp.Expr:
     """Without `fold`, tests for unset inputs stay, so the tree reads all that any shape can."""
-
     if not trees.has_slot(tree):
         return tree
 
@@ -33,11 +32,13 @@ def specialize(tree: exp.Expr, shapes: Mapping[str, Shape], *, fold: bool = True
         name = call_name(node)
         if name == CLAUSE:
             source, *operands = node.expressions
-            return _test(
-                [trees.substitute(each, lower) for each in operands], source.name, shapes.get(source.name)
-            )
+            if source.name not in shapes:
+                return exp.true()
+            lowered = [trees.substitute(each, lower, copy=False) for each in operands]
+            return _test(lowered, source.name, shapes[source.name])
         if name == MATCHES:
-            return _matches(trees.substitute(node.expressions[0], lower), node.expressions[1], shapes)
+            operand, source = node.expressions
+            return _matches(trees.substitute(operand, lower, copy=False), source, shapes)
         if name == "is_set":
             given = any(each.partition("/")[0] == node.expressions[0].name for each in shapes)
             return exp.Boolean(this=given)
@@ -45,7 +46,7 @@ def specialize(tree: exp.Expr, shapes: Mapping[str, Shape], *, fold: bool = True
 
     lowered = trees.substitute(tree, lower)
     if fold:
-        for where in list(lowered.find_all(exp.Where))[::-1]:
+        for where in trees.find(lowered, exp.Where)[::-1]:
             # One by one: a rollup is matched by the other conditions even where one of them is false.
             where.set("this", trees.all_of(_folded(each, shapes) for each in trees.conjuncts(where.this)))
     return lowered

@@ -17,10 +17,10 @@ class Template:
 
     @staticmethod
     def of(tree: exp.Expr, *, copy: bool = True) -> "Template":
-        def mark(node: exp.Expr) -> exp.Expr | None:
-            return verbatim(f"{_MARK}{node.name}{_MARK}") if isinstance(node, exp.Placeholder) else None
-
-        return Template(tuple(to_sql(trees.substitute(tree, mark, copy=copy), copy=False).split(_MARK)))
+        marked = tree.copy() if copy else tree
+        for slot in trees.find(marked, exp.Placeholder):
+            marked = trees.replace_within(marked, slot, verbatim(f"{_MARK}{slot.name}{_MARK}"))
+        return Template(tuple(to_sql(marked, copy=False).split(_MARK)))
 
     @property
     def slots(self) -> tuple[str, ...]:

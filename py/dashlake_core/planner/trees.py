@@ -2,7 +2,7 @@
 
 import functools
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -11,6 +11,7 @@ from sqlglot import exp
 from dashlake_core.language.sql import call, call_name, identifier, parse_sql, to_sql
 
 Fact = TypeVar("Fact")
+Kind = TypeVar("Kind", bound=exp.Expr)
 _STUDIED_TREES = 512
 VOLATILE = frozenset({"random", "uuid", "uuidv4", "uuidv7", "gen_random_uuid", "nextval", "setseed"})
 _ATOMS = (
@@ -21,15 +22,15 @@ _ATOMS = (
 
 def key(node: exp.Expr) -> str:
     """Equal for trees that differ only in parentheses, quoting or the case of names."""
-    if isinstance(node, exp.Paren):
-        return key(node.this)
     if isinstance(node, exp.Identifier):
         return repr(node.name.lower())
+    if isinstance(node, exp.Paren):
+        return key(node.this)
     if isinstance(node, exp.Literal):
         return f"s{node.this!r}" if node.is_string else str(node.this)
     if isinstance(node, exp.Anonymous):
         return f"{call_name(node)}({','.join(map(key, node.expressions))})"
-    parts = (f"{name}={_key_of(value)}" for name, value in sorted(node.args.items()) if value)
+    parts = [f"{name}={_key_of(value)}" for name, value in sorted(node.args.items()) if value]
     return f"{node.key}({','.join(parts)})"
 
 
@@ -40,7 +41,7 @@ def _key_of(value: object) -> str:
 
 
 def once_per_tree(study: Callable[[exp.Expr], Fact]) -> Callable[[exp.Expr], Fact]:
-    """For the trees of a script's statements, which never change and outlast an edit of another statement."""
+    """For trees that never change and are met again: a script's statements, a summary's columns."""
 
     @functools.lru_cache(_STUDIED_TREES)
     def studied(held: _ByIdentity) -> Fact:
@@ -138,6 +139,10 @@ def sources(select: exp.Select) -> list[exp.Expr]:
     return ([first.this] if first else []) + [join.this for join in joins_of(select)]
 
 
+def inner_sources(select: exp.Select) -> list[exp.Expr]:
+    return sources(select)[:1] + [join.this for join in joins_of(select) if is_inner(join)]
+
+
 def is_inner(join: exp.Join) -> bool:
     return not join.side and not join.method and join.kind in ("", "INNER", "CROSS")
 
@@ -151,9 +156,31 @@ def keeps_left_rows(select: exp.Select) -> bool:
     return all(join.side in ("", "LEFT") and not join.method for join in joins_of(select))
 
 
+def nodes(tree: exp.Expr, *, into_queries: bool = True) -> list[exp.Expr]:
+    """Breadth first, like `walk`, whose nested generators took a quarter of a plan's time."""
+    found = [tree]
+    for node in found:
+        if into_queries or node is tree or not isinstance(node, exp.Query):
+            for value in node.args.values():
+                if isinstance(value, exp.Expr):
+                    found.append(value)
+                elif isinstance(value, list):
+                    found += [each for each in value if isinstance(each, exp.Expr)]
+    return found
+
+
+def find(tree: exp.Expr, *kinds: type[Kind]) -> list[Kind]:
+    return [node for node in nodes(tree) if isinstance(node, kinds)]
+
+
+def calls(tree: exp.Expr, names: Container[str]) -> bool:
+    """It calls one of these functions."""
+    return any(each.name.lower() in names for each in find(tree, exp.Anonymous))
+
+
 def selects(tree: exp.Expr) -> list[exp.Select]:
     """Every SELECT, each one before those that contain it."""
-    return list(tree.find_all(exp.Select))[::-1]
+    return find(tree, exp.Select)[::-1]
 
 
 def branches(query: exp.Expr) -> list[exp.Expr]:
@@ -163,34 +190,39 @@ def branches(query: exp.Expr) -> list[exp.Expr]:
     return branches(query.this) if isinstance(query, exp.Subquery) else [query]
 
 
-def own(node: exp.Expr) -> Iterator[exp.Expr]:
+def own(node: exp.Expr) -> list[exp.Expr]:
     """A node and those under it, without the insides of nested queries."""
-    return node.walk(prune=lambda child: child is not node and isinstance(child, exp.Query))
+    return nodes(node, into_queries=False)
 
 
 def columns(node: exp.Expr) -> list[exp.Column]:
-    return list(node.find_all(exp.Column))
+    return find(node, exp.Column)
+
+
+def aliases_in(node: exp.Expr) -> set[str]:
+    """The sources that it reads."""
+    return {each.table for each in columns(node)}
 
 
 def named_tables(tree: exp.Expr) -> list[exp.Table]:
-    return [node for node in tree.find_all(exp.Table) if isinstance(node.this, exp.Identifier)]
+    return [node for node in find(tree, exp.Table) if isinstance(node.this, exp.Identifier)]
 
 
 def has_query(node: exp.Expr) -> bool:
-    return node.find(exp.Query) is not None
+    return any(isinstance(each, exp.Query) for each in nodes(node))
 
 
 def has_slot(node: exp.Expr) -> bool:
-    return node.find(exp.Placeholder) is not None
+    return bool(find(node, exp.Placeholder))
 
 
 def is_volatile(node: exp.Expr) -> bool:
-    return any(call_name(each) in VOLATILE for each in node.find_all(exp.Anonymous))
+    return calls(node, VOLATILE)
 
 
 def reads_only(node: exp.Expr, aliases: Iterable[str]) -> bool:
     """A scalar expression over at least one column, all from these sources."""
-    used = {each.table for each in columns(node)}
+    used = aliases_in(node)
     return bool(used) and used <= set(aliases) and not has_query(node)
 
 
@@ -207,13 +239,26 @@ def position(node: exp.Expr) -> int | None:
 def substitute(
     node: exp.Expr, replacement: Callable[[exp.Expr], exp.Expr | None], *, copy: bool = True
 ) -> exp.Expr:
-    """Replaces each outermost node that has a replacement. Copying is much of a plan's cost."""
+    """Replaces each outermost node that has a replacement. One that replaces itself stays as it is.
 
-    def visit(each: exp.Expr) -> exp.Expr:
-        found = replacement(each)
-        return each if found is None else found
+    Copying is much of a plan's cost: pass `copy=False` for a tree that nothing else holds.
+    """
+    root = node.copy() if copy else node
+    if (found := replacement(root)) is not None:
+        return found
+    substitute_below(root, replacement)
+    return root
 
-    return node.transform(visit, copy=copy)
+
+def substitute_below(node: exp.Expr, replacement: Callable[[exp.Expr], exp.Expr | None]) -> None:
+    """The same in place, for all but the node itself."""
+    for child in list(node.iter_expressions()):
+        part, index = child.arg_key, child.index
+        found = replacement(child)
+        if found is None:
+            substitute_below(child, replacement)
+        elif part and found is not child:
+            node.set(part, found, index)
 
 
 def replace_within(root: exp.Expr, node: exp.Expr, replacement: exp.Expr) -> exp.Expr:
@@ -226,7 +271,7 @@ def replace_within(root: exp.Expr, node: exp.Expr, replacement: exp.Expr) -> exp
 
 def rename_aliases(node: exp.Expr, names: dict[str, str]) -> exp.Expr:
     renamed = node.copy()
-    for each in list(renamed.walk()):
+    for each in nodes(renamed):
         if isinstance(each, exp.Column) and each.table in names:
             each.set("table", identifier(names[each.table]))
         elif isinstance(each, exp.TableAlias) and each.name in names:

@@ -68,7 +68,7 @@ def lower_zones(tree: exp.Expr, tables: Mapping[str, list[Column]], name: str, z
     """Changes one statement's own SQL in place. `tables` has what it reads, by the names that it uses."""
     zones = _Zones(tables, name, zone)
     in_tables = any(each["type"] == ZONED for columns in tables.values() for each in columns)
-    makers = tree.find_all(exp.Cast, exp.Anonymous, exp.Placeholder, exp.AtTimeZone)
+    makers = trees.find(tree, exp.Cast, exp.Anonymous, exp.Placeholder, exp.AtTimeZone)
     return zones.lower(tree) if in_tables or any(map(_makes_zoned, makers)) else tree
 
 

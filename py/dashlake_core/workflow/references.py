@@ -31,6 +31,8 @@ CLOCK_CALLS = frozenset(
     }
 )
 CLOCK_WORDS = (exp.CurrentDate, exp.CurrentTimestamp, exp.Localtimestamp)
+# The nodes that can name something that a script defines.
+NAMING = (exp.Table, exp.Anonymous, exp.Column, exp.Placeholder, exp.Dot, *CLOCK_WORDS)
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ def references_in(sql: Sql, inputs: Collection[str], macros: Collection[str]) ->
 
 @trees.once_per_tree
 def _naming_nodes(tree: exp.Expr) -> list[exp.Expr]:
-    return list(tree.find_all(exp.Table, exp.Anonymous, exp.Column, exp.Placeholder, exp.Dot, *CLOCK_WORDS))
+    return trees.find(tree, *NAMING)
 
 
 def input_name(node: exp.Expr, inputs: Collection[str]) -> str | None:
