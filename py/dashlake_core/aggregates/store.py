@@ -122,9 +122,7 @@ class Collector:
             trees.reads_only(node, self.aliases)
             and self.is_fixed(node)
             and is_row_wise(node)
-            and not any(
-                isinstance(each, exp.Collate) or call_name(each) == "grouping" for each in trees.nodes(node)
-            )
+            and not any(map(_is_more_than_a_value, trees.nodes(node)))
         )
 
     def _name(self, node: exp.Expr, columns: dict[str, exp.Expr], prefix: str) -> str:

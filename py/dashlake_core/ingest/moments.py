@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from dashlake_core.ingest.readings import ANYTHING, Reading
-from dashlake_core.language.values import text_literal
+from dashlake_core.language.values import ZONED, text_literal
 
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
-ZONED = "TIMESTAMP WITH TIME ZONE"
 _MOST_FORMATS = 12
 
 _MONTHS = "january|february|march|april|may|june|july|august|september|october|november|december"

@@ -18,6 +18,7 @@ from dashlake_core.language.syntax import (
     Set,
     Statement,
     Visualize,
+    sql_of,
 )
 
 INPUT_KEYS = (
@@ -106,7 +107,7 @@ def _misplaced_env(statement: Statement) -> Iterator[DashlakeError]:
     if isinstance(statement, Import) and statement.method == "SPARK":
         return
     parts = list(statement.options.expressions())
-    parts += [sql for name in ("query", "body", "sql") if (sql := getattr(statement, name, None))]
+    parts += filter(None, [sql_of(statement)])
     if isinstance(statement, Visualize):
         parts += [sql for form in statement.forms for sql in form.options.expressions()]
     for sql in parts:

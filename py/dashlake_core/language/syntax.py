@@ -128,6 +128,15 @@ class Assert(Statement):
     query: Sql
 
 
+def sql_of(statement: Statement) -> Sql | None:
+    """Its query, or the body of a macro, or the write."""
+    if isinstance(statement, Create | Query | Visualize | Assert):
+        return statement.query
+    if isinstance(statement, Macro):
+        return statement.body
+    return statement.sql if isinstance(statement, Write) else None
+
+
 @dataclass(frozen=True)
 class Script:
     """A statement with a syntax error is left out, and the next one is still parsed."""

@@ -10,8 +10,10 @@ from decimal import Decimal, InvalidOperation
 from dashlake_core.errors import DashlakeError
 from dashlake_core.protocol import Json
 
+ZONED = "TIMESTAMP WITH TIME ZONE"
 INTEGER_BITS = {"TINYINT": 8, "SMALLINT": 16, "INTEGER": 32, "BIGINT": 64, "HUGEINT": 128}
 _COLLECTION = re.compile(r"(.+)\[(\d*)\]", re.DOTALL)
+_UNNAMED_STRUCT = re.compile(r"STRUCT\((\w+[,()\[]|TIME(STAMP)? WITH )")
 _NUMBER = r"(?:(-?\d+(?:\.\d+)?){})?"
 _ISO_INTERVAL = re.compile(
     "(-)?P{}{}{}{}(?:T{}{}{})?".format(*(_NUMBER.format(unit) for unit in "YMWDHMS")), re.IGNORECASE
@@ -40,10 +42,21 @@ def is_timestamp(type_name: str) -> bool:
     return type_name.startswith("TIMESTAMP") and not type_name.endswith("]")
 
 
+def has_unnamed_struct(type_name: str) -> bool:
+    """DuckDB prints the type of a row such as (1, 'a'), but cannot read it back."""
+    return _UNNAMED_STRUCT.search(type_name) is not None
+
+
 def element_type(type_name: str) -> tuple[str, int | None] | None:
     """`DATE[2]` -> `("DATE", 2)`, `VARCHAR[]` -> `("VARCHAR", None)`; None for a scalar."""
     match = _COLLECTION.fullmatch(type_name)
     return (match[1], int(match[2]) if match[2] else None) if match else None
+
+
+def is_date_range(type_name: str) -> bool:
+    """A pair of dates or timestamps, which a preset such as 'last 30 days' can stand for."""
+    element, length = element_type(type_name) or (type_name, 1)
+    return length == 2 and (element == "DATE" or is_timestamp(element))
 
 
 def text_literal(text: str) -> str:

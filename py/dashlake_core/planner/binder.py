@@ -2,31 +2,25 @@
 
 import re
 from collections.abc import Awaitable, Callable, Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 from weakref import WeakKeyDictionary
 
 from sqlglot import exp
 
-from dashlake_core.aggregates.calls import is_plain
 from dashlake_core.cache.recent import Recent
 from dashlake_core.catalog import Catalog
-from dashlake_core.charts.chart import select_of
-from dashlake_core.errors import DashlakeError, EngineError, EngineLost, NotPublished
+from dashlake_core.errors import DashlakeError, EngineLost, NotPublished
 from dashlake_core.language import syntax
-from dashlake_core.language.sql import verbatim
+from dashlake_core.language.values import ZONED
 from dashlake_core.planner import trees
-from dashlake_core.planner.describe import describe, over_empty_tables, placed
-from dashlake_core.planner.expand import TARGET, ZONED, Expanded, Relation, expand
-from dashlake_core.planner.functions import check_functions
-from dashlake_core.planner.merge import merge_subqueries
-from dashlake_core.planner.nested import has_nested_aggregates, lower_nested_aggregates
-from dashlake_core.planner.outcome import Unsupported
+from dashlake_core.planner.clauses import clause_of, select_options
+from dashlake_core.planner.describe import check_storable
+from dashlake_core.planner.expand import TARGET, Expanded, Relation
+from dashlake_core.planner.normalize import normalize
 from dashlake_core.planner.parameters import NOW, TODAY, Parameter
-from dashlake_core.planner.qualify import SELECTION, qualify
-from dashlake_core.planner.scope import distinct_names
-from dashlake_core.planner.selections import Clause, expand_selection, lineage
-from dashlake_core.planner.zones import lower_zones
+from dashlake_core.planner.resolve import resolve
+from dashlake_core.planner.selections import Clause
 from dashlake_core.ports import Engine
 from dashlake_core.protocol import Column
 from dashlake_core.workflow.failure import blame
@@ -120,16 +114,26 @@ class Binder:
         writers = [chart for name in sorted(node.inputs) for chart in program.selectors(name)]
         usable = [(chart, key) for chart in writers if (key := await self._key_if_usable(chart, files))]
         own = node.name.lower() if isinstance(node.statement, syntax.Visualize) and writers else None
-        selecting = [(chart.name.lower(), chart.signature, _select_options(chart)) for chart in writers]
+        selecting = [(chart.name.lower(), chart.signature, select_options(chart)) for chart in writers]
         identity = trees.digest(node.signature, own, selecting)
         key = (identity, await self._key(node, files), tuple(each for _, each in usable))
         if (bound := self._bound.get(key)) is None:
             expanded = await self.expanded(node, program, files)
             clauses = [clause for chart, _ in usable if (clause := await self._clause(chart, program, files))]
             with blame(node):
-                bound = self._bound.put(
-                    key, _normalize(identity, key, expanded, clauses, own, program, node.name == AD_HOC)
-                )
+                tree, opaque = normalize(expanded, clauses, own, node.name == AD_HOC)
+            parameters = parameters_of(tree, clauses, program)
+            bound = Bound(
+                identity,
+                key,
+                tree,
+                expanded.columns,
+                expanded.relations,
+                parameters,
+                expanded.ordered,
+                opaque,
+            )
+            self._bound.put(key, bound)
         if not any(each.is_file for reader in (node, *writers) for each in reader.closure()):
             self._settled[node] = bound
         return bound
@@ -141,7 +145,9 @@ class Binder:
         read = [*node.tables.values(), *node.macros.values()]
         definitions = {each: await self.definition(each, program, files) for each in read}
         with blame(node):
-            return self._expanded.put(key, await self._expand(node, program, definitions))
+            return self._expanded.put(
+                key, await resolve(node, program, definitions, self.catalog, self.engine)
+            )
 
     async def definition(self, node: Node, program: Program, files: FileColumns) -> Relation | Expanded:
         kind, name = kind_of(node, self.catalog), relation_id(node, self.catalog)
@@ -157,7 +163,11 @@ class Binder:
         if kind == "file":
             return Relation(name, kind, await files(node))
         expanded = await self.expanded(node, program, files)
-        return expanded if kind == "inlined" else Relation(name, "table", expanded.columns, expanded)
+        if kind == "inlined":
+            return expanded
+        with blame(node):
+            check_storable(expanded.columns or [])
+        return Relation(name, "table", expanded.columns, expanded)
 
     async def _key(self, node: Node, files: FileColumns) -> Hashable:
         closure = node.closure()
@@ -176,45 +186,6 @@ class Binder:
             raise
         except DashlakeError:
             return None
-
-    async def _expand(
-        self, node: Node, program: Program, definitions: dict[Node, Relation | Expanded]
-    ) -> Expanded:
-        assert node.sql is not None
-        check_functions(node.sql, {*node.macros, *program.inputs, *self.engine.functions()})
-        relations: dict[str, Relation] = {}
-        for each in definitions.values():
-            relations |= {each.id: each} if isinstance(each, Relation) else each.relations
-        tree = expand(node, program, definitions)
-        if isinstance(node.statement, syntax.Macro):
-            return Expanded(tree, None, relations)
-        visible = {
-            source.alias.lower(): columns
-            for source in trees.find(tree, exp.Table, exp.Subquery)
-            if (columns := _columns_of(source, definitions))
-        }
-        tree = lower_zones(tree, visible, program.settings.time_zone, self.catalog.get("zone"))
-        if isinstance(tree, exp.Describe):
-            tree, relations = verbatim(f"DESCRIBE {over_empty_tables(tree.this, relations)}"), {}
-        if isinstance(tree, exp.Var | exp.Summarize):
-            tree = trees.select_from([exp.Star()], exp.Subquery(this=tree))
-        if isinstance(node.statement, syntax.Write):
-            return Expanded(tree, definitions[node.tables[node.name.lower()]].columns, relations)
-        columns = None
-        if all(each.columns is not None for each in relations.values()):
-            try:
-                columns = await describe(tree, relations, self.engine)
-            except EngineError as error:
-                raise placed(
-                    error, node.sql, [each["name"] for known in visible.values() for each in known]
-                ) from None
-        if columns and isinstance(node.statement, syntax.Create):
-            given = node.statement.column_names
-            names = distinct_names([*given, *(each["name"] for each in columns[len(given) :])])
-            columns = [
-                Column(name=name, type=each["type"]) for name, each in zip(names, columns, strict=False)
-            ]
-        return Expanded(tree, columns, relations, _is_ordered(tree, relations))
 
     async def _clause(self, chart: Node, program: Program, files: FileColumns) -> Clause | None:
         try:
@@ -236,109 +207,8 @@ class Binder:
         if (known := self._clauses.get(key)) is not None:
             return known
         expanded = await self.expanded(chart, program, files)
-        selected = select_of(chart.statement, expanded.columns) if expanded.columns else None
-        if not selected or not expanded.columns:
-            return None
-        selection, place = (
-            selected[0].lower().removeprefix("main."),
-            chart.statement.options.span_of("select"),
-        )
-        if selection not in program.inputs or program.inputs[selection].type != "SELECTION":
-            raise DashlakeError(
-                f'"{selected[0]}" is not a selection', place, f"Add DECLARE {selected[0]} AS SELECTION;"
-            )
-        names = [each["name"] for each in expanded.columns]
-        indexes = [(names if name in names else distinct_names(names)).index(name) for name in selected[1]]
-        try:
-            lineages = tuple(_lineage(expanded, index) for index in indexes)
-        except Unsupported as reason:
-            raise DashlakeError(f"This chart cannot select, because {reason}", place) from None
-        if not all(lineages):
-            raise DashlakeError(
-                "A chart selects on a grouping column, not on an aggregate", place, "Name one with select_on."
-            )
-        types = tuple(expanded.columns[index]["type"] for index in indexes)
-        return self._clauses.put(key, Clause(selection, chart.name.lower(), types, lineages, is_local(chart)))
-
-
-def _select_options(chart: Node) -> object:
-    """What decides the columns that a chart selects on."""
-    assert isinstance(chart.statement, syntax.Visualize)
-    chosen = chart.statement.options.only(
-        "select", "select_on", "x", "y", "color", "key", "encoding", "rows", "columns"
-    )
-    return chosen.plain(), [form.kind for form in chart.statement.forms]
-
-
-def _columns_of(source: exp.Expr, definitions: dict[Node, Relation | Expanded]) -> list[Column] | None:
-    for node, each in definitions.items():
-        if source.meta.get("origin") == node.signature or (
-            isinstance(each, Relation) and source.name == each.id
-        ):
-            return each.columns
-    return None
-
-
-def _qualified(expanded: Expanded) -> exp.Expr:
-    return qualify(expanded.tree, {name: each.columns for name, each in expanded.relations.items()})
-
-
-def _lineage(expanded: Expanded, index: int) -> tuple[exp.Expr, ...]:
-    relations = dict(expanded.relations)
-
-    def definition(name: str) -> exp.Expr | None:
-        made = relations[name].definition if name in relations else None
-        if made is None or not isinstance(made.tree, exp.Query):
-            return None
-        relations.update(made.relations)
-        query = _qualified(made)
-        for item, known in zip(trees.branches(query)[0].expressions, made.columns or (), strict=False):
-            item.set("alias", trees.table(known["name"]).this)
-        return query
-
-    return lineage(_qualified(expanded), index, definition)
-
-
-def _is_ordered(tree: exp.Expr, relations: Mapping[str, Relation]) -> bool:
-    if tree.args.get("order"):
-        return True
-    if isinstance(tree, exp.Subquery):
-        return _is_ordered(tree.this, relations)
-    if isinstance(tree, exp.Table):
-        made = relations[tree.name].definition if tree.name in relations else None
-        return made is not None and made.ordered
-    sources = trees.sources(tree) if isinstance(tree, exp.Select) and is_plain(tree) else []
-    return len(sources) == 1 and _is_ordered(sources[0], relations)
-
-
-def _normalize(
-    identity: str,
-    key: Hashable,
-    expanded: Expanded,
-    clauses: list[Clause],
-    chart: str | None,
-    program: Program,
-    ad_hoc: bool,
-) -> Bound:
-    tree, opaque = expanded.tree, None
-    selects = trees.calls(tree, [SELECTION])
-    nested = has_nested_aggregates(tree)
-    try:
-        if (
-            ad_hoc
-            and not (selects or nested)
-            and all(each.kind == "table" for each in expanded.relations.values())
-        ):
-            raise Unsupported("all its tables are in the engine")
-        schemas = {name: each.columns for name, each in expanded.relations.items()}
-        tree = qualify(tree, schemas, lambda marker, scope: expand_selection(marker, scope, clauses, chart))
-        tree = merge_subqueries(lower_nested_aggregates(tree) if nested else tree)
-    except Unsupported as reason:
-        if selects:
-            raise DashlakeError(f"A selection cannot filter this statement, because {reason}") from None
-        opaque = str(reason)
-    bound = Bound(identity, key, tree, expanded.columns, expanded.relations, (), expanded.ordered, opaque)
-    return replace(bound, parameters=parameters_of(tree, clauses, program))
+        clause = clause_of(chart, program, expanded, is_local(chart))
+        return self._clauses.put(key, clause) if clause else None
 
 
 def parameters_of(tree: exp.Expr, clauses: list[Clause], program: Program) -> tuple[Parameter, ...]:

@@ -24,11 +24,9 @@ def cull_joins(tree: exp.Expr, datasets: Mapping[str, Dataset]) -> Rewritten | D
         for join in reversed(trees.joins_of(select)):
             if trees.is_left(join) and _is_unread(select, join) and _matches_once(join, datasets):
                 culled.append(join.pop().this.name)
-    return (
-        Rewritten(tree, f"does not read {', '.join(culled)}")
-        if culled
-        else Declined("no join is proven idle")
-    )
+    if not culled:
+        return Declined("no join is proven idle")
+    return Rewritten(tree, f"does not read {', '.join(culled)}")
 
 
 def _is_unread(select: exp.Select, join: exp.Join) -> bool:
@@ -39,14 +37,10 @@ def _is_unread(select: exp.Select, join: exp.Join) -> bool:
 def _matches_once(join: exp.Join, datasets: Mapping[str, Dataset]) -> bool:
     dataset = datasets.get(join.this.name) if isinstance(join.this, exp.Table) else None
     unique = {each["name"].lower() for each in dataset["columns"] if each.get("unique")} if dataset else set()
-    for test in trees.conjuncts(join.args.get("on")):
-        sides = [trees.bare(test.this), trees.bare(test.expression)] if isinstance(test, exp.EQ) else []
-        own = [each for each in sides if isinstance(each, exp.Column) and each.table == join.this.alias]
+    for pair in filter(None, map(trees.equated_columns, trees.conjuncts(join.args.get("on")))):
+        own = [each for each in pair if each.table == join.this.alias]
         # Across types, two different keys can equal one value.
-        same_type = (
-            all(isinstance(each, exp.Column) for each in sides)
-            and len({each.meta.get("type") for each in sides}) == 1
-        )
+        same_type = pair[0].meta.get("type") == pair[1].meta.get("type")
         if len(own) == 1 and same_type and own[0].name.lower() in unique:
             return True
     return False

@@ -9,9 +9,9 @@ from dashlake_core.errors import DashlakeError, EngineError
 from dashlake_core.language.sql import call_name, quote, to_sql, verbatim
 from dashlake_core.language.suggest import did_you_mean
 from dashlake_core.language.syntax import Sql
-from dashlake_core.language.values import element_type, literal
+from dashlake_core.language.values import element_type, has_unnamed_struct, literal
 from dashlake_core.planner import trees
-from dashlake_core.planner.expand import TARGET, Relation
+from dashlake_core.planner.expand import TARGET, Relation, schemas_of
 from dashlake_core.planner.nested import has_nested_aggregates, lower_nested_aggregates
 from dashlake_core.planner.outcome import Unsupported
 from dashlake_core.planner.qualify import SELECTION, qualify
@@ -21,15 +21,14 @@ from dashlake_core.ports import Engine
 from dashlake_core.protocol import Column
 from dashlake_core.workflow.references import span_of
 
+_SAMPLES = {"BOOLEAN": "true", "INTERVAL": "1 day", "TIME": "00:00:00", "UUID": None}
 _CULPRITS = re.compile(r'column named "([^"]+)"|"([^"]+)"|with name (\w+)|\'(\w+)\(')
 
 
 async def describe(tree: exp.Expr, relations: Mapping[str, Relation], engine: Engine) -> list[Column]:
     if has_nested_aggregates(tree):
         try:
-            tree = lower_nested_aggregates(
-                qualify(tree, {name: each.columns for name, each in relations.items()})
-            )
+            tree = lower_nested_aggregates(qualify(tree, schemas_of(relations)))
         except Unsupported as reason:
             raise DashlakeError(f"Aggregates cannot nest in this statement: {reason}") from None
     tree = tree.copy()
@@ -69,22 +68,12 @@ def over_empty_tables(
         if isinstance(node, exp.Placeholder):
             return verbatim((literals or {}).get(node.name) or _any_value(node))
         if name in (SELECTION, CLAUSE, "is_set"):
-            tested = node.expressions if name == SELECTION else []
-            return trees.wrap(
-                trees.all_of(
-                    trees.formula("$x IS NULL", x=trees.substitute(each, stand_in)) for each in tested
-                )
-            )
+            tested = [trees.substitute(each, stand_in) for each in node.expressions if name == SELECTION]
+            return trees.wrap(trees.all_of(trees.formula("$x IS NULL", x=each) for each in tested))
         if name == MATCHES:
-            kind = node.expressions[1].meta["type"]
-            element = (element_type(kind) or (kind,))[0]
-            return trees.wrap(
-                trees.formula(
-                    "$x >= $y",
-                    x=trees.substitute(node.expressions[0], stand_in),
-                    y=verbatim(literal(None, element)),
-                )
-            )
+            operand, kind = trees.substitute(node.expressions[0], stand_in), node.expressions[1].meta["type"]
+            element, _ = element_type(kind) or (kind, None)
+            return trees.wrap(trees.formula("$x >= $y", x=operand, y=verbatim(literal(None, element))))
         return None
 
     return to_sql(trees.substitute(tree, stand_in, copy=copy), copy=False)
@@ -93,22 +82,24 @@ def over_empty_tables(
 def _any_value(slot: exp.Placeholder) -> str:
     """DuckDB types a call on a NULL constant as NULL, so a slot gets a real value where one is at hand."""
     kind = slot.meta.get("type") or "INTEGER"
-    parent = call_name(slot.parent) or ""
-    if kind == "VARCHAR":
-        is_part = parent.startswith("date") and slot.index == 0
+    if kind == "VARCHAR" and slot.index == 0 and (call_name(slot.parent) or "").startswith("date"):
         # date_trunc gives a DATE only when it is sure of a day or more.
-        return literal("1", kind) if not is_part else "'day'" if slot.meta.get("coarse") else "(SELECT 'day')"
+        return "'day'" if slot.meta.get("coarse") else "(SELECT 'day')"
     if kind.startswith(("DATE", "TIMESTAMP")) and not element_type(kind):
         return literal("2000-01-01", kind)
-    samples = {"BOOLEAN": "true", "INTERVAL": "1 day", "TIME": "00:00:00"}
     try:
-        return (
-            literal(samples.get(kind, 1 if not kind.startswith("DECIMAL") else 0), kind)
-            if kind != "UUID"
-            else literal(None, kind)
-        )
+        return literal(0 if kind.startswith("DECIMAL") else _SAMPLES.get(kind, 1), kind)
     except DashlakeError:
         return f"(SELECT {literal(None, kind)})"
+
+
+def check_storable(columns: list[Column]) -> None:
+    for each in columns:
+        if has_unnamed_struct(each["type"]):
+            raise DashlakeError(
+                f'The column "{each["name"]}" holds rows whose fields have no names, which a table cannot',
+                hint="Name the fields, as in {'a': 1, 'b': 2}, or make it a view.",
+            )
 
 
 def empty_table(columns: list[Column]) -> str:
@@ -120,18 +111,16 @@ def placed(error: EngineError, sql: Sql, known: list[str]) -> DashlakeError:
     """DuckDB saw other text than the author wrote, so find the name that it complains of."""
     message, _, rest = re.sub(r"^\w+( \w+)? Error: ", "", error.message).partition("\n")
     message = message.replace(" in FROM clause!", "").rstrip("!")
+    names = list(sql.tree.find_all(exp.Column, exp.Anonymous, bfs=False))
     for match in _CULPRITS.finditer(message):
         word = next(filter(None, match.groups()))
-        for node in sql.tree.find_all(exp.Column, exp.Anonymous, bfs=False):
-            if word.lower() == node.name.lower():
-                missing = isinstance(node, exp.Column) and (
-                    "not found" in message or "does not have" in message
-                )
-                suggestion = next(
-                    (line for line in rest.split("\n") if line.startswith("Did you mean")), None
-                )
-                hint = did_you_mean(word, known) if missing else suggestion
-                return DashlakeError(
-                    f'There is no column "{word}"' if missing else message, span_of(node, sql), hint
-                )
+        node = next((each for each in names if each.name.lower() == word.lower()), None)
+        if node is None:
+            continue
+        if isinstance(node, exp.Column) and ("not found" in message or "does not have" in message):
+            return DashlakeError(
+                f'There is no column "{word}"', span_of(node, sql), did_you_mean(word, known)
+            )
+        hint = next((line for line in rest.split("\n") if line.startswith("Did you mean")), None)
+        return DashlakeError(message, span_of(node, sql), hint)
     return DashlakeError(message, sql.span)

@@ -13,12 +13,12 @@ from sqlglot import exp
 from dashlake_core.aggregates.calendar import DAY_OR_COARSER
 from dashlake_core.errors import DashlakeError
 from dashlake_core.language import syntax
-from dashlake_core.language.sql import call, call_name
+from dashlake_core.language.sql import call, call_name, identifier
 from dashlake_core.language.suggest import did_you_mean
-from dashlake_core.language.values import element_type
+from dashlake_core.language.values import ZONED, element_type
 from dashlake_core.planner import trees
 from dashlake_core.planner.parameters import NOW, TODAY
-from dashlake_core.planner.qualify import SELECTION
+from dashlake_core.planner.qualify import SELECTION, Schemas
 from dashlake_core.planner.specialize import MATCHES, slot
 from dashlake_core.protocol import Column
 from dashlake_core.workflow.program import Node, Program
@@ -32,7 +32,6 @@ from dashlake_core.workflow.references import (
 )
 
 TARGET = "@target"
-ZONED = "TIMESTAMP WITH TIME ZONE"
 
 
 @dataclass(frozen=True)
@@ -56,6 +55,10 @@ class Expanded:
 Definitions = Mapping[Node, Relation | Expanded]
 
 
+def schemas_of(relations: Mapping[str, Relation]) -> Schemas:
+    return {name: each.columns for name, each in relations.items()}
+
+
 def expand(node: Node, program: Program, definitions: Definitions) -> exp.Expr:
     """`definitions` has each table and macro that the statement names."""
     assert node.sql is not None
@@ -68,20 +71,28 @@ def expand(node: Node, program: Program, definitions: Definitions) -> exp.Expr:
     target = _write_target(tree)
     for each in trees.find(tree, exp.Bracket, *NAMING)[::-1]:
         if each is target:
-            alias = each.args.get("alias") or (
-                None if isinstance(tree, exp.Insert) else trees.table_alias(each.name)
-            )
-            each.replace(exp.Table(this=slot(TARGET), alias=alias))
-        elif (
-            new := _table(each, node, definitions)
+            implied = None if isinstance(tree, exp.Insert) else trees.table_alias(each.name)
+            each.replace(exp.Table(this=slot(TARGET), alias=each.args.get("alias") or implied))
+            continue
+        new = (
+            _table(each, node, definitions)
             or _macro(each, node, definitions)
+            or _clock(each)
+            or _range_end(each)
             or _input(each, node, program, definitions)
-        ) is not None:
-            keeps_name = each.arg_key == "expressions" and isinstance(each.parent, exp.Select)
-            name = each.meta.get("text") if not isinstance(each, exp.Column | exp.Placeholder) else each.name
-            tree = trees.replace_within(tree, each, trees.named(new, name) if keeps_name and name else new)
+        )
+        if new is not None:
+            name = _item_name(each)
+            tree = trees.replace_within(tree, each, trees.named(new, name) if name else new)
     _check_input_calls(tree, node)
     return tree
+
+
+def _item_name(node: exp.Expr) -> str | None:
+    """A select item keeps its name when something else takes its place."""
+    if node.arg_key != "expressions" or not isinstance(node.parent, exp.Select):
+        return None
+    return node.name if isinstance(node, exp.Column | exp.Placeholder) else node.meta.get("text")
 
 
 def _write_target(tree: exp.Expr) -> exp.Expr | None:
@@ -108,13 +119,13 @@ def _table(each: exp.Expr, node: Node, definitions: Definitions) -> exp.Expr | N
     alias = each.args.get("alias") or trees.table_alias(stem or "file")
     extras = {part: each.args.get(part) for part in ("joins", "pivots", "sample")}
     if isinstance(definition, Relation):
-        table = exp.Table(this=trees.table(definition.id).this, alias=alias, **extras)
+        table = exp.Table(this=identifier(definition.id), alias=alias, **extras)
         table.meta["relation"] = True
         return table
     view = exp.Subquery(this=definition.tree.copy(), alias=alias, **extras)
     names = [each["name"] for each in definition.columns or ()]
     view.meta["renamed"] = bool(alias.columns or getattr(read.statement, "column_names", ()))
-    alias.set("columns", [*alias.columns, *trees.table_alias("", names[len(alias.columns) :]).columns])
+    alias.set("columns", [*alias.columns, *map(identifier, names[len(alias.columns) :])])
     view.meta["origin"] = read.signature
     if isinstance(read.statement, syntax.Create) and read.statement.kind == "TABLE":
         for marker in view.find_all(exp.Anonymous):
@@ -134,7 +145,7 @@ def _macro(each: exp.Expr, node: Node, definitions: Definitions) -> exp.Expr | N
         if isinstance(given, exp.PropertyEQ | exp.Kwarg)
     }
     in_order = [given for given in each.expressions if not isinstance(given, exp.PropertyEQ | exp.Kwarg)]
-    names = [name.lower() for name, _ in macro.parameters]
+    names = used.parameters
     values = {name.lower(): default.tree for name, default in macro.parameters if default}
     values |= dict(zip(names, in_order, strict=False)) | by_name
     if len(in_order) > len(names) or values.keys() != set(names):
@@ -148,32 +159,32 @@ def _macro(each: exp.Expr, node: Node, definitions: Definitions) -> exp.Expr | N
 
     body = trees.substitute(definition.tree, argument)
     body.meta["macro"] = macro.name.text
-    return (
-        body
-        if macro.is_table
-        else exp.Subquery(this=body)
-        if isinstance(body, exp.Select)
-        else trees.wrap(body)
-    )
+    if macro.is_table:
+        return body
+    return exp.Subquery(this=body) if isinstance(body, exp.Select) else trees.wrap(body)
+
+
+def _clock(each: exp.Expr) -> exp.Expr | None:
+    name = call_name(each)
+    if name not in CLOCK_CALLS and not isinstance(each, CLOCK_WORDS):
+        return None
+    if isinstance(each, exp.CurrentDate) or name in ("today", "current_date"):
+        return slot(TODAY, "DATE")
+    is_local = isinstance(each, exp.Localtimestamp) or name == "current_localtimestamp"
+    return trees.formula("CAST($now AS TIMESTAMP)", now=slot(NOW, ZONED)) if is_local else slot(NOW, ZONED)
+
+
+def _range_end(each: exp.Expr) -> exp.Expr | None:
+    """`$period[1]` has a slot of its own."""
+    if not (isinstance(each, exp.Bracket) and isinstance(each.this, exp.Placeholder)):
+        return None
+    element, length = element_type(each.this.meta.get("type") or "") or (None, None)
+    index = trees.position(each.expressions[0])
+    return slot(f"{each.this.name}:{index}", element) if length == 2 and index in (0, 1) else None
 
 
 def _input(each: exp.Expr, node: Node, program: Program, definitions: Definitions) -> exp.Expr | None:
-    if call_name(each) in CLOCK_CALLS or isinstance(each, CLOCK_WORDS):
-        if isinstance(each, exp.CurrentDate) or call_name(each) in ("today", "current_date"):
-            return slot(TODAY, "DATE")
-        local = isinstance(each, exp.Localtimestamp) or call_name(each) == "current_localtimestamp"
-        return trees.formula("CAST($now AS TIMESTAMP)", now=slot(NOW, ZONED)) if local else slot(NOW, ZONED)
-    if isinstance(each, exp.Bracket) and isinstance(each.this, exp.Placeholder):
-        pair, index = element_type(each.this.meta.get("type") or ""), trees.position(each.expressions[0])
-        return (
-            slot(f"{each.this.name}:{index}", pair[0]) if pair and pair[1] == 2 and index in (0, 1) else None
-        )
-    bound = (
-        [name.lower() for name, _ in node.statement.parameters]
-        if isinstance(node.statement, syntax.Macro)
-        else []
-    )
-    name = input_name(each, program.inputs.keys() - bound)
+    name = input_name(each, program.inputs.keys() - node.parameters)
     if name is None or "type" in each.meta or _is_mapped_chart(each, program):
         return None
     assert node.sql is not None

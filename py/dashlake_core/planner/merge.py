@@ -37,7 +37,7 @@ def _flatten_inner_joins(select: exp.Select) -> None:
 
 def _can_merge(select: exp.Select, source: exp.Subquery) -> bool:
     inner = source.this
-    if not is_plain(inner) or not trees.sources(inner) or inner.args.get("limit") or inner.args.get("offset"):
+    if not is_plain(inner) or not trees.sources(inner) or trees.is_limited(inner):
         return False
     if not trees.keeps_left_rows(select) or not trees.keeps_left_rows(inner):
         return False
@@ -48,8 +48,7 @@ def _can_merge(select: exp.Select, source: exp.Subquery) -> bool:
     offered = {item.alias.lower() for item in inner.expressions}
     if any(each.table == source.alias and each.name.lower() not in offered for each in trees.columns(select)):
         return False
-    join = source.parent
-    if isinstance(join, exp.Join) and not trees.is_inner(join):
+    if trees.outer_join_of(source):
         # A computed column would stop being NULL on the rows that the join pads.
         simple = all(isinstance(item.this, exp.Column) for item in inner.expressions)
         return simple and not trees.joins_of(inner) and not any(map(trees.has_query, trees.where_of(inner)))
@@ -70,7 +69,7 @@ def merge_into(select: exp.Select, source: exp.Subquery) -> None:
         if reference.table == source.alias:
             reference.replace(trees.wrap(trees.constant(values[reference.name.lower()].copy())))
     conditions = trees.where_of(inner)
-    if isinstance(holder, exp.Join) and not trees.is_inner(holder):
+    if trees.outer_join_of(source):
         holder.set("on", trees.all_of(trees.conjuncts(holder.args.get("on")) + conditions))
     else:
         trees.set_where(select, conditions + trees.where_of(select))

@@ -1,6 +1,5 @@
 """From a bound statement to SQL over scans: the rewrites, in order."""
 
-import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -10,6 +9,7 @@ from sqlglot import exp
 from dashlake_core.catalog import Catalog
 from dashlake_core.language.settings import Settings
 from dashlake_core.language.sql import quote
+from dashlake_core.language.values import has_unnamed_struct
 from dashlake_core.manifest import Dataset
 from dashlake_core.planner import trees
 from dashlake_core.planner.culling import cull_joins
@@ -48,9 +48,9 @@ def plan(tree: exp.Expr, context: Context, opaque: str | None = None) -> Plan:
     notes: list[Rewrite] = []
 
     def rewrite(name: str, rule: Callable[[], Rewritten | Declined]) -> exp.Expr:
-        outcome = (
-            SWITCHED_OFF if not context.settings.enabled(name) else Declined(opaque) if opaque else rule()
-        )
+        outcome: Rewritten | Declined = SWITCHED_OFF
+        if context.settings.enabled(name):
+            outcome = Declined(opaque) if opaque else rule()
         notes.append(note(name, isinstance(outcome, Rewritten), outcome.reason))
         return outcome.tree if isinstance(outcome, Rewritten) else tree
 
@@ -65,41 +65,30 @@ def plan(tree: exp.Expr, context: Context, opaque: str | None = None) -> Plan:
     tree = rewrite("calculated", lambda: use_calculated_fields(tree, catalog))
     tree = rewrite("join_culling", lambda: cull_joins(tree, datasets))
     used = {each.name for each in trees.named_tables(tree)}
-    lazy = {name: [each["name"] for each in datasets[name]["columns"]] for name in used & datasets.keys()}
+    published = {name: datasets[name] for name in used & datasets.keys()}
+    lazy = {name: [each["name"] for each in dataset["columns"]] for name, dataset in published.items()}
     lazy |= {name: names for name, names in context.scanned.items() if name in used}
     reads = push_down(tree, lazy, context.loaded, not opaque, context.settings, context.foreign)
     notes.append(_pushdown_note(reads, context.settings, opaque))
-    from_rollups = notes[0]["applied"] and all(
-        datasets[name]["kind"] == "rollup" for name in used & datasets.keys()
-    )
-    return Plan(
-        Template.of(keep_nulls(tree), copy=False), reads, tuple(notes), "rollup" if from_rollups else "rows"
-    )
+    from_rollups = notes[0]["applied"] and all(each["kind"] == "rollup" for each in published.values())
+    template = Template.of(keep_nulls(tree), copy=False)
+    return Plan(template, reads, tuple(notes), "rollup" if from_rollups else "rows")
 
 
 def _pushdown_note(reads: tuple[Read, ...], settings: Settings, opaque: str | None) -> Rewrite:
-    filtered = [each.relation.partition("@")[0] for each in reads if each.predicate]
-    reason = (
-        SWITCHED_OFF.reason
-        if not settings.enabled("predicate_pushdown")
-        else opaque or "no scan has a filter"
-    )
-    return note(
-        "predicate_pushdown",
-        bool(filtered),
-        f"filters the scan of {', '.join(filtered)}" if filtered else reason,
-    )
-
-
-# DuckDB prints the type of a row such as (1, 'a'), but cannot read it back.
-UNNAMED_STRUCT = re.compile(r"STRUCT\((\w+[,()\[]|TIME(STAMP)? WITH )")
+    name = "predicate_pushdown"
+    if filtered := [each.relation.partition("@")[0] for each in reads if each.predicate]:
+        return note(name, True, f"filters the scan of {', '.join(filtered)}")
+    if not settings.enabled(name):
+        return note(name, False, SWITCHED_OFF.reason)
+    return note(name, False, opaque or "no scan has a filter")
 
 
 def typed(columns: list[Column]) -> tuple[str, str]:
     """The SQL to put before and after a rewritten query, to give it the statement's own names and types."""
     names = distinct_names([each["name"] for each in columns])
     values = [
-        f"c{index}" if UNNAMED_STRUCT.search(each["type"]) else f"CAST(c{index} AS {each['type']})"
+        f"c{index}" if has_unnamed_struct(each["type"]) else f"CAST(c{index} AS {each['type']})"
         for index, each in enumerate(columns)
     ]
     items = ", ".join(f"{value} AS {quote(name)}" for value, name in zip(values, names, strict=True))

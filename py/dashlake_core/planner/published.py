@@ -7,8 +7,9 @@ from dashlake_core.errors import NotPublished
 from dashlake_core.language.sql import column, identifier
 from dashlake_core.manifest import Dataset
 from dashlake_core.planner import trees
+from dashlake_core.planner.conditions import own_conditions
 from dashlake_core.planner.outcome import Declined, Rewritten
-from dashlake_core.planner.pushdown import columns_read, own_conditions
+from dashlake_core.planner.pushdown import columns_read
 
 
 def read_published_rows(

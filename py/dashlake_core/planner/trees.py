@@ -86,6 +86,13 @@ def conjuncts(node: exp.Expr | None) -> list[exp.Expr]:
     return [] if isinstance(node, exp.Boolean) and node.this else [node]
 
 
+def equated_columns(test: exp.Expr) -> tuple[exp.Column, exp.Column] | None:
+    if not isinstance(test, exp.EQ):
+        return None
+    left, right = bare(test.this), bare(test.expression)
+    return (left, right) if isinstance(left, exp.Column) and isinstance(right, exp.Column) else None
+
+
 def all_of(parts: Iterable[exp.Expr]) -> exp.Expr:
     return _chain(exp.And, list(parts)) or exp.true()
 
@@ -149,6 +156,15 @@ def is_inner(join: exp.Join) -> bool:
 
 def is_left(join: exp.Join) -> bool:
     return join.side == "LEFT" and not join.method and join.kind in ("", "OUTER")
+
+
+def outer_join_of(source: exp.Expr) -> exp.Join | None:
+    """The join that brings this FROM item in, unless it is an inner one."""
+    return source.parent if isinstance(source.parent, exp.Join) and not is_inner(source.parent) else None
+
+
+def is_limited(query: exp.Expr) -> bool:
+    return bool(query.args.get("limit") or query.args.get("offset"))
 
 
 def keeps_left_rows(select: exp.Select) -> bool:

@@ -18,8 +18,8 @@ from dashlake_core.aggregates.calendar import DAY_OR_COARSER
 from dashlake_core.catalog import Zone
 from dashlake_core.errors import DashlakeError, NotPublished
 from dashlake_core.language.sql import call_name, cast
+from dashlake_core.language.values import ZONED
 from dashlake_core.planner import trees
-from dashlake_core.planner.expand import ZONED
 from dashlake_core.protocol import Column
 
 _WALL_CLOCK = DAY_OR_COARSER | {

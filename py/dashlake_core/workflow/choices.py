@@ -10,7 +10,7 @@ from dashlake_core.language import syntax
 from dashlake_core.language.options import Expression, Identifier
 from dashlake_core.planner import trees
 from dashlake_core.planner.binder import Bound, is_local, parameters_of
-from dashlake_core.planner.pushdown import own_conditions
+from dashlake_core.planner.conditions import own_conditions
 from dashlake_core.workflow.program import Node, Program
 
 Bind = Callable[[Node], Awaitable[Bound]]
@@ -18,9 +18,8 @@ Bind = Callable[[Node], Awaitable[Bound]]
 
 def choices_node(declared: syntax.Declare, program: Program) -> Node | None:
     """None unless the choices come from a table."""
-    value, sql = declared.options.get("choices"), None
-    if isinstance(value, Identifier | Expression):
-        sql = declared.options.sql("choices")
+    is_listed = not isinstance(declared.options.get("choices"), Identifier | Expression)
+    sql = None if is_listed else declared.options.sql("choices")
     if sql is None:
         return None
     column = sql.tree.copy()
@@ -56,9 +55,8 @@ def _narrowing_inputs(declared: syntax.Declare, reader: Node, program: Program) 
 
 def choices_inputs(declared: syntax.Declare, node: Node, program: Program) -> set[str]:
     charts = narrowing_charts(declared, node, program)
-    return set(node.inputs).union(*(_narrowing_inputs(declared, each, program) for each in charts)) - {
-        declared.name.key
-    }
+    narrowing = (_narrowing_inputs(declared, each, program) for each in charts)
+    return set(node.inputs).union(*narrowing) - {declared.name.key}
 
 
 async def bind_choices(declared: syntax.Declare, node: Node, program: Program, bind: Bind) -> Bound:
@@ -74,15 +72,11 @@ async def bind_choices(declared: syntax.Declare, node: Node, program: Program, b
             raise
         except DashlakeError:
             continue
-        found: dict[frozenset[str], list[exp.Expr]] = {}
+        narrowing = _narrowing_inputs(declared, chart, program)
         for table in trees.named_tables(other.tree) if not other.opaque else ():
-            for test in own_conditions(table) if table.name == source.name else ():
-                names = frozenset(each.name.partition(":")[0] for each in test.find_all(exp.Placeholder))
-                if names and names <= _narrowing_inputs(declared, chart, program):
-                    found.setdefault(names, []).append(
-                        trees.rename_aliases(test, {table.alias: source.alias})
-                    )
-            tests, found = found | tests, {}  # the first use of an input decides
+            if table.name == source.name:
+                # The first use of an input decides.
+                tests = _input_tests(table, narrowing, source.alias) | tests
     if not tests:
         return bound
     tree, added = bound.tree.copy(), [test for each in tests.values() for test in each]
@@ -90,3 +84,13 @@ async def bind_choices(declared: syntax.Declare, node: Node, program: Program, b
     identity = trees.digest(bound.id, [trees.key(each) for each in added])
     parameters = dict.fromkeys((*bound.parameters, *parameters_of(tree, [], program)))
     return replace(bound, id=identity, key=(bound.key, identity), tree=tree, parameters=tuple(parameters))
+
+
+def _input_tests(table: exp.Table, inputs: set[str], alias: str) -> dict[frozenset[str], list[exp.Expr]]:
+    """The table's conditions on these inputs, by the inputs that each reads, under `alias`."""
+    found: dict[frozenset[str], list[exp.Expr]] = {}
+    for test in own_conditions(table):
+        names = frozenset(each.name.partition(":")[0] for each in trees.find(test, exp.Placeholder))
+        if names and names <= inputs:
+            found.setdefault(names, []).append(trees.rename_aliases(test, {table.alias: alias}))
+    return found
