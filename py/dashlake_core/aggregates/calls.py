@@ -26,7 +26,8 @@ AGGREGATES = frozenset(_NAMES.split()) | _SYNONYMS.keys()
 _WRAPPERS = (exp.Filter, exp.WithinGroup, exp.IgnoreNulls, exp.RespectNulls)
 _CALLS = (exp.Anonymous, *_WRAPPERS)
 _HOLDERS = (exp.Window, *_WRAPPERS)
-UNNESTING = frozenset({"unnest", "unlist"})
+# These give several rows for one.
+UNNESTING = frozenset({"unnest", "unlist", "generate_subscripts", "regexp_split_to_table"})
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from dashlake_core.language.options import Expression, Identifier, Options, Valu
 from dashlake_core.language.syntax import Declare, Sql
 from dashlake_core.language.values import (
     element_type,
+    is_date_range,
     is_decimal,
     is_float,
     is_integer,
@@ -143,7 +144,7 @@ def _constant(declare: Declare, key: str) -> Json:
             return _scalar(value, element)
         if isinstance(value, Expression) and _spelt(value.sql.tree) is None:
             raise _Computed
-        if length == 2 and isinstance(value, str) and (element == "DATE" or is_timestamp(element)):
+        if isinstance(value, str) and is_date_range(declare.type):
             return value  # a preset, such as 'last 30 days'
         values = value if isinstance(value, list) else [value]
         if length not in (None, len(values)):

@@ -119,12 +119,12 @@ def _moment(value: Json, type_name: str) -> str:
         return text
     try:
         moment = datetime.datetime.fromisoformat(text)
-    except ValueError:
+        if type_name == "DATE":
+            return moment.date().isoformat()
+        if moment.tzinfo:
+            moment = moment.astimezone(datetime.UTC).replace(tzinfo=None)
+    except (ValueError, OverflowError):
         raise _mismatch(value, "a date such as 2024-03-01") from None
-    if type_name == "DATE":
-        return moment.date().isoformat()
-    if moment.tzinfo:
-        moment = moment.astimezone(datetime.UTC).replace(tzinfo=None)
     nanoseconds = re.search(r"\.\d{6}(\d{1,3})", text)
     if nanoseconds and type_name == "TIMESTAMP_NS":
         return moment.isoformat(" ", "microseconds") + nanoseconds[1]

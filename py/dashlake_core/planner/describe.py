@@ -97,7 +97,7 @@ def check_storable(columns: list[Column]) -> None:
     for each in columns:
         if has_unnamed_struct(each["type"]):
             raise DashlakeError(
-                f'The column "{each["name"]}" holds rows whose fields have no names, which a table cannot',
+                f'A table cannot hold the column "{each["name"]}", a struct whose fields have no names',
                 hint="Name the fields, as in {'a': 1, 'b': 2}, or make it a view.",
             )
 

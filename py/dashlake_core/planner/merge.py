@@ -6,7 +6,16 @@ SELECT v.miles FROM (SELECT distance / 100 AS miles, tailnum FROM flights WHERE 
 
 from sqlglot import exp
 
-from dashlake_core.aggregates.calls import UNNESTING, aggregate_of, aggregates_in, is_grouped, is_plain
+from dashlake_core.aggregates.calls import (
+    UNNESTING,
+    aggregate_of,
+    aggregates_in,
+    group_keys,
+    has_grouping_sets,
+    is_aggregate,
+    is_grouped,
+    is_plain,
+)
 from dashlake_core.planner import trees
 
 _ORDER_FREE = {"count", "sum", "avg", "min", "max", "median", "stddev_samp", "var_samp", "quantile_cont"}
@@ -48,11 +57,30 @@ def _can_merge(select: exp.Select, source: exp.Subquery) -> bool:
     offered = {item.alias.lower() for item in inner.expressions}
     if any(each.table == source.alias and each.name.lower() not in offered for each in trees.columns(select)):
         return False
+    if has_grouping_sets(select) and _confuses_keys(select, source):
+        return False
     if trees.outer_join_of(source):
         # A computed column would stop being NULL on the rows that the join pads.
         simple = all(isinstance(item.this, exp.Column) for item in inner.expressions)
         return simple and not trees.joins_of(inner) and not any(map(trees.has_query, trees.where_of(inner)))
     return True
+
+
+def _confuses_keys(select: exp.Select, source: exp.Subquery) -> bool:
+    """Two expressions would become the same grouping key, though a grouping set makes only one NULL."""
+    values = {item.alias.lower(): item.this for item in source.this.expressions}
+
+    def value(node: exp.Expr) -> exp.Expr | None:
+        is_read = isinstance(node, exp.Column) and node.table == source.alias
+        return values[node.name.lower()].copy() if is_read else None
+
+    def merged(node: exp.Expr) -> str:
+        return trees.key(trees.substitute(node, value))
+
+    keys = {merged(each): trees.key(each) for each in group_keys(select)}
+    parts = (each for each in select.iter_expressions() if each.arg_key not in ("from_", "joins", "where"))
+    grouped = (node for part in parts for node in part.walk(prune=is_aggregate) if trees.columns(node))
+    return any(keys.get(merged(node)) not in (None, trees.key(node)) for node in grouped)
 
 
 def _ignores_row_order(select: exp.Select) -> bool:

@@ -15,7 +15,14 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from dashlake_core.aggregates.calls import UNNESTING, aggregates_in, group_keys, has_window, is_aggregate
+from dashlake_core.aggregates.calls import (
+    AGGREGATES,
+    UNNESTING,
+    aggregates_in,
+    group_keys,
+    has_window,
+    is_aggregate,
+)
 from dashlake_core.language.sql import call_name
 from dashlake_core.planner import trees
 from dashlake_core.planner.outcome import Unsupported
@@ -26,7 +33,7 @@ SELECTION = "__selection"
 Schemas = Mapping[str, list[Column] | None]
 SelectionExpander = Callable[[exp.Expr, Scope], exp.Expr]
 
-_UNREAD = (exp.Pivot, exp.Columns, exp.TableSample, exp.Comprehension, exp.Summarize)
+_UNREAD = (exp.Pivot, exp.Columns, exp.TableSample, exp.Comprehension, exp.Summarize, exp.PositionalColumn)
 _SELECT_PARTS = {
     "expressions", "from_", "joins", "where", "group", "having", "qualify", "order", "limit", "offset",
     "distinct", "with_", "windows",
@@ -49,13 +56,26 @@ class _Output:
 
 def qualify(tree: exp.Expr, schemas: Schemas, selection: SelectionExpander | None = None) -> exp.Expr:
     """Raises `Unsupported` for SQL that has to run as it was written."""
-    for node in trees.find(tree, exp.Anonymous, *_UNREAD):
-        name = call_name(node)
-        if name is None:
-            raise Unsupported(f"it uses {node.key.upper()}")
-        if name in trees.VOLATILE or name == "columns":
-            raise Unsupported(f"it calls {name}()")
+    for node in trees.find(tree, exp.Anonymous, exp.Star, *_UNREAD):
+        if reason := _why_unread(node):
+            raise Unsupported(reason)
     return _Qualifier(schemas, selection).query(tree.copy(), None, {}).tree
+
+
+def _why_unread(node: exp.Expr) -> str | None:
+    if isinstance(node, exp.Star):
+        is_plain = isinstance(node.parent, exp.Select | exp.Column | exp.Anonymous)
+        return None if is_plain else "it has a * inside an expression"
+    name = call_name(node)
+    if name is None:
+        return f"it uses {node.key.upper()}"
+    if name in trees.VOLATILE or name == "columns":
+        return f"it calls {name}()"
+    # In `x.upper()` the tree has no column x, and in `(x).sum()` the aggregate has no argument.
+    chain = node.parent if isinstance(node.parent, exp.Dot) and node.arg_key == "expression" else None
+    if chain and (name in AGGREGATES or not trees.columns(chain.this)):
+        return f"it calls {name}() with a dot"
+    return None
 
 
 class _Qualifier:
@@ -198,12 +218,20 @@ class _SelectQualifier:
             "expressions",
             [trees.named(item.this, name) for item, name in zip(self.items, names, strict=True)],
         )
+        self._refuse_outer_aggregates()
         known = [trees.bare(item.this) for item in self.items]
         metas = [each.meta if isinstance(each, exp.Column) else {} for each in known]
         fields = [
             Field(name, meta.get("type"), meta.get("base")) for name, meta in zip(names, metas, strict=True)
         ]
         return _Output(select, fields, self.open)
+
+    def _refuse_outer_aggregates(self) -> None:
+        """An aggregate over only an outer query's columns groups that query, and not its own."""
+        outer = self.scope.outer.aliases() if self.scope.outer else set()
+        for each in aggregates_in(self.select) if outer else ():
+            if (used := trees.aliases_in(each)) and used <= outer:
+                raise Unsupported("a subquery aggregates the columns of the query around it")
 
     def _sources(self) -> None:
         if first := self.select.args.get("from_"):
@@ -291,9 +319,10 @@ class _SelectQualifier:
 
     def _entry(self, entry: exp.Expr) -> exp.Expr:
         """An entry of GROUP BY or ORDER BY, where a number or a bare alias is a select item."""
-        index = trees.position(entry)
-        if isinstance(entry, exp.Column) and not entry.table:
-            same = [i for i, item in enumerate(self.items) if item.alias.lower() == entry.name.lower()]
+        bare = trees.bare(entry)
+        index = trees.position(bare)
+        if isinstance(bare, exp.Column) and not bare.table:
+            same = [i for i, item in enumerate(self.items) if item.alias.lower() == bare.name.lower()]
             index = same[-1] if same else None
         if index is not None and not 0 <= index < len(self.items):
             raise Unsupported("it names a column by a number that is out of range")

@@ -38,6 +38,9 @@ class Scope:
     sources: list[Source]
     outer: "Scope | None"
 
+    def aliases(self) -> set[str]:
+        return {each.alias for each in self.sources} | (self.outer.aliases() if self.outer else set())
+
     def local(self, name: str, source_name: str | None = None) -> exp.Column | None:
         matches = [
             source.reference(found)

@@ -1,5 +1,7 @@
 """Find every fault in a script without running a query."""
 
+import re
+
 from dashlake_core.charts.chart import computed_options, lower
 from dashlake_core.errors import DashlakeError, NotPublished
 from dashlake_core.language import syntax
@@ -19,18 +21,18 @@ def known_columns(database: Database, program: Program) -> FileColumns:
     inputs = database.inputs(program, {})
 
     async def columns(node: Node) -> list[Column] | None:
-        paths = (
-            node.file.urls
-            if node.file and node.file.urls
-            else [node.imported.options.get("path")]
-            if node.imported and node.imported.method == "FILE"
-            else [None]
-        )
-        if node.inputs or not all(isinstance(path, str) and "://" not in path for path in paths):
+        if node.inputs or not _is_beside_script(node):
             return None
         return (await database.table(node, inputs)).columns
 
     return columns
+
+
+def _is_beside_script(file: Node) -> bool:
+    if file.file and file.file.urls:
+        return not any("://" in url for url in file.file.urls)
+    path = file.imported.options.get("path") if file.imported and file.imported.method == "FILE" else None
+    return isinstance(path, str) and "://" not in path
 
 
 async def check(
@@ -81,15 +83,12 @@ async def _check_statement(
 
 def _follows_from_syntax(error: DashlakeError, program: Program) -> bool:
     """A name is missing only because the statement that defines it could not be parsed."""
-    if not error.message.startswith("There is no ") or isinstance(error, NotPublished) or error.span is None:
+    missing = re.match(r'There is no [^"]*"(.*)"', error.message)
+    if not missing or isinstance(error, NotPublished) or error.span is None:
         return False
-    text, name = program.script.text, error.message.split('"')[-2].lower()
-    edges = [
-        0,
-        *(edge for each in program.script.statements for edge in (each.span.start, each.span.end)),
-        len(text),
-    ]
-    unparsed = (text[start:end].lower().split() for start, end in zip(edges[::2], edges[1::2], strict=True))
-    return any(each.severity == "error" for each in program.script.errors) and any(
-        name in words[1:6] for words in unparsed
-    )
+    script = program.script
+    starts = [0, *(each.span.end for each in script.statements)]
+    ends = [*(each.span.start for each in script.statements), len(script.text)]
+    unparsed = (script.text[start:end].lower().split() for start, end in zip(starts, ends, strict=True))
+    is_broken = any(each.severity == "error" for each in script.errors)
+    return is_broken and any(missing[1].lower() in words[1:6] for words in unparsed)

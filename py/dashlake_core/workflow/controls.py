@@ -5,12 +5,12 @@ from dashlake_core.errors import DashlakeError
 from dashlake_core.language import syntax
 from dashlake_core.language.inputs import computed_options
 from dashlake_core.language.options import Expression, option_sql, plain
-from dashlake_core.language.values import element_type
+from dashlake_core.language.values import is_date_range
 from dashlake_core.protocol import InputEvent, Json
 from dashlake_core.running.question import Question
 from dashlake_core.workflow.choices import bind_choices, choices_inputs, choices_node
 from dashlake_core.workflow.database import Database
-from dashlake_core.workflow.inputs import Inputs, option_node
+from dashlake_core.workflow.inputs import Inputs
 from dashlake_core.workflow.presets import resolve_preset
 from dashlake_core.workflow.program import Node, Program
 
@@ -18,7 +18,7 @@ from dashlake_core.workflow.program import Node, Program
 def control_nodes(declared: syntax.Declare, program: Program) -> list[Node]:
     keys = [*computed_options(declared), *(["anchor"] if "anchor" in declared.options else [])]
     choices = choices_node(declared, program)
-    return [option_node(program, declared, key) for key in keys] + ([choices] if choices else [])
+    return [program.option(declared, key) for key in keys] + ([choices] if choices else [])
 
 
 def control_inputs(declared: syntax.Declare, program: Program) -> set[str]:
@@ -31,11 +31,10 @@ async def control_event(declared: syntax.Declare, inputs: Inputs, database: Data
     event = InputEvent(type="input", name=declared.name.text)
     if (choices := await choices_of(declared, inputs, database)) is not None:
         event["choices"] = choices
-    default = declared.options.get("default")
-    is_range = (element_type(declared.type) or ("", 0))[1] == 2
-    if presets := declared.options.names("presets") + (
-        [default] if is_range and isinstance(default, str) else []
-    ):
+    presets, default = declared.options.names("presets"), declared.options.get("default")
+    if is_date_range(declared.type) and isinstance(default, str):
+        presets.append(default)
+    if presets:
         anchor = await inputs.anchor(declared)
         try:
             event["presets"] = {name: resolve_preset(name, anchor) for name in presets}

@@ -1,5 +1,6 @@
 """The value of each input at one moment: as the page gave it, or its default."""
 
+import contextlib
 import datetime
 import json
 from collections.abc import Awaitable, Callable, Iterable, Mapping
@@ -9,9 +10,10 @@ from dashlake_core.catalog import Zone
 from dashlake_core.errors import DashlakeError
 from dashlake_core.language import syntax
 from dashlake_core.language.inputs import computed_options, input_card
-from dashlake_core.language.values import element_type, is_timestamp, literal
+from dashlake_core.language.options import Expression
+from dashlake_core.language.values import is_date_range, literal
 from dashlake_core.planner.parameters import NOW, TODAY
-from dashlake_core.planner.zones import wall_clock
+from dashlake_core.planner.zone_clock import wall_clock
 from dashlake_core.protocol import Json
 from dashlake_core.workflow.presets import resolve_preset
 from dashlake_core.workflow.program import Node, Program
@@ -36,33 +38,40 @@ class Inputs:
 
     def key(self, names: Iterable[str], without_chart: str | None = None) -> str:
         """Changes when the value of one of these inputs may have, without computing any default."""
-        parts: list[object] = []
-        for name in sorted(names):
-            declared = self.program.inputs.get(name)
-            value = self.given.get(name)
-            if declared and declared.type == "SELECTION":
-                clauses = _clauses(value) if isinstance(value, dict) else {}
-                writers = [
-                    (each.name.lower(), each.signature, each.statement and each.statement.fingerprint)
-                    for each in self.program.selectors(name)
-                ]
-                parts.append(
-                    [
-                        (each, clauses[each[0]])
-                        for each in writers
-                        if each[0] in clauses and each[0] != without_chart
-                    ]
-                )
-            elif declared:
-                known = declared.options.only("default", "anchor", "required").plain()
-                parts.append(
-                    [
-                        name in self.given,
-                        value,
-                        known if name not in self.given or isinstance(value, str | None) else None,
-                    ]
-                )
+        declared = [self.program.inputs[name] for name in sorted(names) if name in self.program.inputs]
+        parts = [
+            self._selection_key(each.name.key, without_chart) if each.type == "SELECTION" else self._key(each)
+            for each in declared
+        ]
         return json.dumps(parts, sort_keys=True, default=str)
+
+    def _selection_key(self, name: str, without_chart: str | None) -> list[object]:
+        value = self.given.get(name)
+        clauses = _clauses(value) if isinstance(value, dict) else {}
+        return [
+            (chart, each.signature, each.statement and each.statement.fingerprint, clauses[chart])
+            for each in self.program.selectors(name)
+            if (chart := each.name.lower()) in clauses and chart != without_chart
+        ]
+
+    def _key(self, declared: syntax.Declare) -> list[object]:
+        name, options = declared.name.key, declared.options
+        is_given, value = name in self.given, self.given.get(name)
+        if is_given and not isinstance(value, str | None):
+            return [value]
+        parts = [is_given, value, options.only("default", "anchor", "required").plain()]
+        computed = ["anchor"] if "anchor" in options else []
+        if not is_given and isinstance(options.get("default"), Expression | list):
+            computed.append("default")
+        for key in computed if name not in self._resolving else ():
+            with contextlib.suppress(DashlakeError):  # asking for the value reports it
+                node = self.program.option(declared, key)
+                parts += [node.signature, self._within(declared).key(node.inputs)]
+        return parts
+
+    def _within(self, declared: syntax.Declare) -> "Inputs":
+        """For one of this input's own options, which may not come back to it."""
+        return replace(self, _resolving=self._resolving | {declared.name.key})
 
     def without(self, names: Iterable[str]) -> "Inputs":
         return self.changed(dict.fromkeys(names))
@@ -80,11 +89,8 @@ class Inputs:
                 }
                 continue
             declared = self.program.inputs[name]
-            if (
-                (value := await self.value(declared)) is None
-                and not lenient
-                and declared.options.get("required") is True
-            ):
+            value = await self.value(declared)
+            if value is None and not lenient and declared.options.get("required") is True:
                 raise Unset(f"Waiting for a value of {declared.name.text}", declared.name.span)
             values[name] = value
         return values
@@ -164,14 +170,7 @@ class Inputs:
             raise DashlakeError(
                 f'The input "{declared.name.text}" depends on itself', declared.options.span_of(key)
             )
-        node = option_node(self.program, declared, key)
-        return await self.evaluate(node, replace(self, _resolving=self._resolving | {declared.name.key}))
-
-
-def option_node(program: Program, statement: syntax.Statement, key: str) -> Node:
-    sql = statement.options.sql(key)
-    assert sql is not None
-    return program.expression(sql, len(program.nodes))
+        return await self.evaluate(self.program.option(declared, key), self._within(declared))
 
 
 def _clauses(value: dict[str, Json]) -> dict[str, Json]:
@@ -179,10 +178,4 @@ def _clauses(value: dict[str, Json]) -> dict[str, Json]:
 
 
 def _is_preset(declared: syntax.Declare, value: Json) -> bool:
-    pair = element_type(declared.type)
-    return (
-        isinstance(value, str)
-        and pair is not None
-        and pair[1] == 2
-        and (pair[0] == "DATE" or is_timestamp(pair[0]))
-    )
+    return isinstance(value, str) and is_date_range(declared.type)

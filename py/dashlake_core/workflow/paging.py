@@ -46,26 +46,18 @@ async def page(database: Database, question: Question, window: Window, trace: Tr
 
 def _is_lazy(database: Database, question: Question, reordered: bool) -> bool:
     tree = question.bound.tree
-    if (
-        question.bound.opaque
-        or question.on == "spark"
-        or not is_plain(tree)
-        or tree.args.get("limit")
-        or tree.args.get("offset")
-    ):
+    if question.bound.opaque or question.on == "spark" or not isinstance(tree, exp.Select):
+        return False
+    if not is_plain(tree) or trees.is_limited(tree):
+        return False
+    # A join may yet be culled. One with a list or a range has no order that two pages would agree on.
+    if len(trees.selects(tree)) > 1 or len(trees.named_tables(tree)) != len(trees.sources(tree)):
         return False
     plan = database.executor.prepare(question).local
-    if (
-        isinstance(plan, NotPublished)
-        or len(trees.selects(tree)) > 1
-        or len(plan.reads) != 1
-        or not plan.reads[0].lazy
-    ):
+    if isinstance(plan, NotPublished) or len(plan.reads) != 1 or not plan.reads[0].lazy:
         return False
-    return (
-        not (reordered or tree.args.get("order"))
-        or database.executor.reads.rows(plan.reads[0], question) > SORTED_IN_MEMORY
-    )
+    is_sorted = reordered or tree.args.get("order")
+    return not is_sorted or database.executor.reads.rows(plan.reads[0], question) > SORTED_IN_MEMORY
 
 
 async def _from_scan(database: Database, question: Question, wanted: _Wanted, trace: Trace) -> Answer:
@@ -73,24 +65,18 @@ async def _from_scan(database: Database, question: Question, wanted: _Wanted, tr
     assert isinstance(select, exp.Select)
     values = [item.this for item in select.expressions]
     trees.set_where(select, trees.where_of(select) + _matching(values, wanted.search))
-    counting = trees.select_from(
-        [trees.named(trees.formula("count(*)"), "n")],
-        trees.sources(select)[0].copy(),
-        [each.copy() for each in trees.where_of(select)],
-    )
+    counting = select.copy()
+    counting.set("expressions", [trees.named(trees.formula("count(*)"), "n")])
+    counting.set("order", None)
     order = _entries(values, wanted.sort)
     if written := select.args.get("order"):
         order += [each.copy() for each in written.expressions]
-    # Equal keys are ordered by every column, so that no row shows on two pages.
-    select.set(
-        "order",
-        exp.Order(expressions=order + _entries(values, [(index, False) for index in range(len(values))]))
-        if order
-        else None,
-    )
-    answer = await database.hold(
-        variant(question, select.limit(wanted.limit).offset(wanted.offset), question.bound.columns), trace
-    )
+    if order:
+        # Equal keys are ordered by every column, so that no row shows on two pages.
+        ties = _entries(values, [(index, False) for index in range(len(values))])
+        select.set("order", exp.Order(expressions=order + ties))
+    window = select.limit(wanted.limit, copy=False).offset(wanted.offset, copy=False)
+    answer = await database.hold(variant(question, window, question.bound.columns), trace)
     try:
         total = (await database.rows(variant(question, counting, [Column(name="n", type="BIGINT")])))[0][0]
     except BaseException:
@@ -111,24 +97,17 @@ async def _from_table(database: Database, question: Question, wanted: _Wanted, t
     columns = question.bound.columns or []
     values: list[exp.Expr] = [column(name) for name in distinct_names([each["name"] for each in columns])]
     async with database.stored(question, trace) as (table, total):
-        rows = (
-            f"{table} WHERE {to_sql(trees.all_of(_matching(values, wanted.search)))}"
-            if wanted.search
-            else table
-        )
-        total = await count_rows(database.ports.engine, rows) if wanted.search else total
-        numbered = f"(SELECT *, row_number() OVER () AS __row FROM {rows})"
-        order = ", ".join(map(to_sql, _entries(values, wanted.sort)))
-        query = (
-            f"SELECT * EXCLUDE (__row) FROM {numbered} ORDER BY {order}, __row"
-            if wanted.sort
-            else f"SELECT * FROM {rows}"
-        )
-        return Answer(
-            await database.ports.engine.hold(f"{query} LIMIT {wanted.limit} OFFSET {wanted.offset}", columns),
-            total,
-            trace,
-        )
+        rows = table
+        if wanted.search:
+            rows += f" WHERE {to_sql(trees.all_of(_matching(values, wanted.search)))}"
+            total = await count_rows(database.ports.engine, rows)
+        query = f"SELECT * FROM {rows}"
+        if wanted.sort:
+            numbered = f"(SELECT *, row_number() OVER () AS __row FROM {rows})"
+            order = ", ".join(map(to_sql, _entries(values, wanted.sort)))
+            query = f"SELECT * EXCLUDE (__row) FROM {numbered} ORDER BY {order}, __row"
+        window = f"{query} LIMIT {wanted.limit} OFFSET {wanted.offset}"
+        return Answer(await database.ports.engine.hold(window, columns), total, trace)
 
 
 def _entries(values: list[exp.Expr], sort: Sequence[tuple[int, bool]]) -> list[exp.Expr]:
@@ -139,13 +118,7 @@ def _entries(values: list[exp.Expr], sort: Sequence[tuple[int, bool]]) -> list[e
 
 
 def _matching(values: list[exp.Expr], search: str) -> list[exp.Expr]:
-    test = "contains(lower(CAST($value AS VARCHAR)), lower($text))"
-    return (
-        [
-            trees.any_of(
-                trees.formula(test, value=each, text=verbatim(text_literal(search))) for each in values
-            )
-        ]
-        if search
-        else []
-    )
+    if not search:
+        return []
+    test, text = "contains(lower(CAST($value AS VARCHAR)), lower($text))", verbatim(text_literal(search))
+    return [trees.any_of(trees.formula(test, value=each, text=text) for each in values)]

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from sqlglot import exp
 
-from dashlake_core.errors import DashlakeError
+from dashlake_core.errors import DashlakeError, Span
 from dashlake_core.language import syntax
 from dashlake_core.language.options import plain
 from dashlake_core.language.settings import settings_of
@@ -37,6 +37,7 @@ class Program:
         self._tables: dict[str, list[Node]] = {}
         self._macros: dict[str, list[Node]] = {}
         self._selectors: dict[str, list[Node]] = {}
+        self._options: dict[tuple[Span, str], Node] = {}
         self._index_names()
         self._linker = Linker(
             self._tables, self._macros, self.inputs, self.imports, self.files, self.settings.time_zone
@@ -58,6 +59,14 @@ class Program:
         if node.error:
             raise node.error
         return node
+
+    def option(self, declared: syntax.Declare, key: str) -> Node:
+        """An input's computed option, as a query of one row."""
+        if (declared.span, key) not in self._options:
+            sql = declared.options.sql(key)
+            assert sql is not None
+            self._options[declared.span, key] = self.expression(sql, len(self.nodes))
+        return self._options[declared.span, key]
 
     def expression(self, sql: syntax.Sql, index: int) -> Node:
         """An option's value, as a query of one row."""

@@ -65,6 +65,18 @@ SELECT orders.id FROM orders, items WHERE (orders.item = items.item AND kind = '
 SELECT date_trunc('month', placed) AS m, CASE WHEN units > 5 THEN 'a' ELSE 'b' END AS k, count(*) FROM orders WHERE gift GROUP BY ALL
 SELECT count(id) FROM orders WHERE date_trunc('year', placed) > '1900-01-01'
 SELECT count(id) FROM orders WHERE date_trunc('year', placed) IS NULL
+SELECT x FROM (SELECT (SELECT max(o.id)) AS m, 1 AS x FROM orders o)
+SELECT id, (SELECT i.item FROM items i ORDER BY o.id, i.item DESC LIMIT 1) AS m FROM orders o WHERE id < 5
+SELECT -id AS id FROM orders ORDER BY (id) LIMIT 5
+SELECT -id AS id FROM orders ORDER BY (1) LIMIT 5
+SELECT #1, #2 FROM orders WHERE id < 3
+SELECT * LIKE 'i%' FROM orders WHERE id < 3
+SELECT region.upper() AS u, (units).sum() AS s FROM orders GROUP BY region
+SELECT count(*) FROM (SELECT generate_subscripts([1, 2], 1) AS n, id FROM orders)
+SELECT regexp_split_to_table('a b', ' ') AS n, id FROM orders ORDER BY id, n LIMIT 5 OFFSET 130
+SELECT a, b, grouping(a, b) FROM (SELECT region AS a, region AS b FROM orders) GROUP BY CUBE (a, b)
+SELECT a, a + 1 AS c, count(*) FROM (SELECT units AS a, units + 1 AS b FROM orders) GROUP BY ROLLUP (a, b)
+SELECT r FROM (SELECT (id, region) AS r FROM orders WHERE id < 3)
 DESCRIBE orders
 """.strip().split("\n")
 
@@ -111,6 +123,18 @@ def test_a_lowered_expression_keeps_its_name(board):
     assert board.ask("SELECT date_trunc('day', now())")["columns"][0]["name"] == "date_trunc('day', now())"
 
 
+@pytest.mark.parametrize("beside", ["unnest([0, 1, 2])", "range(3)", "(VALUES (0), (1), (2))"])
+def test_a_window_counts_the_rows_of_a_join_with_generated_ones(board, beside):
+    sql = f"SELECT id, n FROM orders, {beside} AS u(n) WHERE n > 0"
+    assert board.window(sql, {"offset": 0, "limit": 5})["total_rows"] == 1200
+
+
+def test_a_table_of_unnamed_structs_is_refused_where_it_is_made(board):
+    (fault,) = board.check("CREATE TABLE t AS SELECT (1, 'a') AS r;\nVISUALIZE t USING TABLE;")
+    assert fault["line"] == 1
+    assert 'cannot hold the column "r"' in fault["message"]
+
+
 def test_windows_nest_in_aggregates_over_the_groups_keys(board, raw):
     nested = "SELECT item, sum(pow(lead(units) OVER (ORDER BY id) - units, 2)) / count(*) AS mssd FROM orders GROUP BY item"
     plain = "SELECT item, sum(pow(n - units, 2)) / count(*) AS mssd FROM (SELECT *, lead(units) OVER (PARTITION BY item ORDER BY id) AS n FROM orders) GROUP BY item"
@@ -140,6 +164,12 @@ ZONED = [
     "date_trunc('day', t), date_trunc('hour', t), date_trunc('month', t), t + INTERVAL 1 DAY, t - INTERVAL 2 HOUR",
     "t >= TIMESTAMP '2024-03-10 03:00', t < DATE '2024-11-03', t > '2024-03-10 07:00:00+00', date_diff('day', t, TIMESTAMPTZ '2025-01-01')",
     "t AT TIME ZONE 'UTC', year(coalesce(t, t)), extract(hour FROM t + INTERVAL 1 MONTH)",
+    "date_part('EPOCH', t), datepart('epoch', t), date_part('timezone', t), timezone_hour(t), timezone_minute(t)",
+    "date_diff('min', TIMESTAMP '2024-01-01', t), date_sub('hour', DATE '2024-01-01', t), date_trunc('minute', t)",
+    "time_bucket(INTERVAL 5 HOUR, t), time_bucket(INTERVAL 1 MONTH, t), date_add(t, INTERVAL 1 DAY), t + to_hours(5)",
+    "t + INTERVAL '1 day 2 hours', t - INTERVAL '1 day 2 hours', t + 5 * INTERVAL 1 HOUR, t - (t - INTERVAL 5 MINUTE)",
+    "hour(if(true, t, t)), hour(coalesce(NULL, t)), hour(CASE WHEN false THEN NULL ELSE t END), hour(max_by(t, t) OVER ())",
+    "greatest(t, TIMESTAMP '2024-11-02 12:00'), least(t, TIMESTAMPTZ '2024-01-02') - DATE '1965-04-20' > INTERVAL 5 DAY",
 ]
 
 
@@ -166,3 +196,10 @@ def test_zoned_timestamps_follow_the_scripts_zone(tmp_path, zone):
             assert [it["type"] for it in ours["columns"]] == [it["type"] for it in theirs["columns"]]
             assert [(a, b) for a, b in zip(ours["rows"], theirs["rows"], strict=True) if a != b][:2] == []
         opened.end()
+
+
+@pytest.mark.parametrize("text", ["CAST(t AS VARCHAR)", "t || ''", "concat(t)", "strftime(t, '%H %z')"])
+def test_a_zoned_timestamp_is_not_printed_in_another_zone(tmp_path, text):
+    refusal = pytest.raises(DashlakeError, match="cannot be cast to text")
+    with dashboard(tmp_path, "SET time_zone = 'Europe/Berlin';") as opened, refusal:
+        opened.ask(f"SELECT {text} FROM (SELECT to_timestamp(0) AS t)")

@@ -105,6 +105,33 @@ def test_check_reports_every_error(board):
     assert "orders" in found[2]["hint"]
 
 
+def test_check_reports_what_is_missing_without_a_quoted_name(board):
+    found = board.check("VISUALIZE (SELECT nope(1)) USING TABLE; VISUALIZE (SELECT 1, 2) USING LINE (x = 5);")
+    assert [it["message"] for it in found] == [
+        "There is no function nope in the browser's DuckDB",
+        "There is no column 5: the result has 2",
+    ]
+
+
+def test_a_computed_default_follows_the_input_that_it_reads(board):
+    board.edit("""DECLARE a AS INTEGER (default = 1); DECLARE b AS INTEGER (default = main.a + 1);
+        CREATE TABLE t AS SELECT main.b AS x; VISUALIZE t USING JSON;""")
+    board.inputs(a=5)
+    assert board.drawn("viz1")["rows"] == [[6]]
+
+
+def test_defaults_that_read_each_other_are_an_error(board):
+    board.edit("""DECLARE a AS INTEGER (default = main.b + 1); DECLARE b AS INTEGER (default = main.a + 1);
+        VISUALIZE (SELECT main.b) USING JSON;""")
+    assert "depends on itself" in board.error("viz1")
+
+
+def test_a_moment_before_the_first_year_is_an_error(board):
+    board.edit("DECLARE since AS TIMESTAMPTZ; VISUALIZE (SELECT main.since) USING JSON;")
+    board.inputs(since="0001-01-01T00:00+05:00")
+    assert "Expected a date" in board.error("viz1")
+
+
 STATEMENTS = [
     "CREATE OR REPLACE TABLE t AS SELECT item AS x FROM orders WHERE id < {n}",
     "CREATE OR REPLACE TABLE t AS SELECT {n} AS x",

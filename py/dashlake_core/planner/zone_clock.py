@@ -1,0 +1,98 @@
+"""Between moments and a zone's wall clock, as plain arithmetic on the site's table of offsets.
+
+A wall-clock time that a clock change skips counts with the offset before it, and one that it repeats with
+the offset after it, as in DuckDB.
+"""
+
+import bisect
+import datetime
+import itertools
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from dashlake_core.catalog import Zone
+from dashlake_core.errors import NotPublished
+from dashlake_core.language.sql import cast
+from dashlake_core.planner import trees
+
+
+def in_utc(moment: exp.Expr) -> exp.Expr:
+    return cast(moment, "TIMESTAMP")
+
+
+def from_utc(utc: exp.Expr) -> exp.Expr:
+    return cast(cast(utc, "TIMESTAMP"), "TIMESTAMPTZ")
+
+
+@dataclass(frozen=True)
+class ZoneClock:
+    name: str
+    zone: Zone | None
+
+    @property
+    def is_utc(self) -> bool:
+        return self.name.upper() in ("UTC", "ETC/UTC", "GMT")
+
+    def wall(self, moment: exp.Expr) -> exp.Expr:
+        utc = in_utc(moment)
+        if self.is_utc:
+            return utc
+        return trees.formula("CAST($t + to_seconds($offset) AS TIMESTAMP)", t=utc, offset=self.offset(utc))
+
+    def moment(self, wall: exp.Expr) -> exp.Expr:
+        plain = cast(wall, "TIMESTAMP")
+        if self.is_utc:
+            return from_utc(plain)
+        offset = self.offset(plain, is_wall=True)
+        return from_utc(trees.formula("$t - to_seconds($offset)", t=plain, offset=offset))
+
+    def on_local_hours(self, moment: exp.Expr) -> exp.Expr:
+        """UTC, moved by less than an hour so that its hours begin when the zone's do."""
+        utc = in_utc(moment)
+        if self.is_utc or not any(offset % 3600 for offset in self._table()["offsets"]):
+            return utc
+        return trees.formula("$t + to_seconds($offset % 3600)", t=utc, offset=self.offset(utc))
+
+    def offset(self, timestamp: exp.Expr, *, is_wall: bool = False) -> exp.Expr:
+        """In seconds, at a time in UTC or on the wall clock."""
+        changes, offsets = self._table()["changes"], self._table()["offsets"]
+        if is_wall:
+            changes = [at + offset for at, offset in zip(changes, offsets[1:], strict=True)]
+        return trees.formula(_search(changes, offsets), t=trees.formula("epoch($t)", t=timestamp))
+
+    def _table(self) -> Zone:
+        if self.zone is None or self.zone["name"] != self.name:
+            raise NotPublished(
+                f"The site has no table of offsets for the zone {self.name}", hint="Build it again."
+            )
+        return self.zone
+
+
+def wall_clock(moment: datetime.datetime, zone: Zone | None) -> datetime.datetime:
+    offset = zone["offsets"][bisect.bisect_right(zone["changes"], moment.timestamp())] if zone else 0
+    return moment.astimezone(datetime.UTC).replace(tzinfo=None) + datetime.timedelta(seconds=offset)
+
+
+def _search(limits: list[int], offsets: list[int]) -> str:
+    """SQL for the offset at `$t` seconds, with a few mentions of `$t` however many changes there are.
+
+    Time is cut into slots so short that none has two changes. A list gives each slot's change, and
+    another the offsets before and after it.
+    """
+    if not limits:
+        return str(offsets[0])
+    width = min((later - earlier for earlier, later in itertools.pairwise(limits)), default=86400)
+    starts = range(limits[0], limits[-1] + 1, width)
+    firsts = [bisect.bisect_left(limits, start) for start in starts]
+    index = (
+        f"CAST(least(greatest(floor(($t - ({limits[0]})) / {width}), 0), {len(firsts) - 1}) AS INTEGER) + 1"
+    )
+    change = f"list_extract({_numbers(firsts)}, {index}) + 1"
+    passed = f"CASE WHEN $t >= list_extract({_numbers(limits)}, {change}) THEN 1 ELSE 0 END"
+    return f"list_extract({_numbers(offsets)}, {change} + {passed})"
+
+
+def _numbers(values: list[int]) -> str:
+    """One node in a tree, where an array would be hundreds."""
+    return f"CAST('{values}' AS BIGINT[])"
