@@ -7,7 +7,7 @@ import { IconButton } from "./icon";
 import { stored } from "./storage";
 import "./ui.css";
 
-export type Scheme = "light" | "dark";
+type Scheme = "light" | "dark";
 type Options = Record<string, Json>;
 
 const isScheme = (value: unknown): value is Scheme => value === "light" || value === "dark";

@@ -1,19 +1,18 @@
 import type { Json } from "../../../../wasm/src/generated/protocol";
-import { endLabel, type Field, useDraft } from "./field";
+import { Boxes } from "./boxes";
+import { type Field, useDraft } from "./field";
 
 const CUSTOM = "Custom";
 
 /** The browser's own date and time boxes. Values stay text throughout, so the viewer's zone cannot shift a day. */
 export function Calendar(field: Field) {
-  const { id, card, type, value } = field;
+  const { card, type, value } = field;
   const isPair = type.shape === "pair";
   const ends: Json[] = isPair
     ? (presetDays(field) ?? (Array.isArray(value) ? value : [null, null]))
     : [value];
-  const [texts, edit] = useDraft(
-    value,
-    [0, 1].slice(0, isPair ? 2 : 1).map((end) => toBox(field, ends[end])),
-  );
+  const shown = (isPair ? [ends[0], ends[1]] : ends).map((end) => toBox(field, end));
+  const [texts, edit] = useDraft(value, shown);
   const reversed = isPair && texts[1] !== "" && texts[0] > texts[1];
 
   const onChange = (typed: string[], box: HTMLInputElement) => {
@@ -23,23 +22,18 @@ export function Calendar(field: Field) {
   };
   return (
     <>
-      <div class="dl-boxes">
-        {texts.map((text, end) => (
-          <input
-            key={end}
-            id={end === 0 ? id : undefined}
-            class="dl-field"
-            type={type.kind === "date" || type.kind === "time" ? type.kind : "datetime-local"}
-            aria-label={endLabel(field, end)}
-            aria-invalid={reversed}
-            data-empty={String(text === "")}
-            min={toBox(field, card.min) || undefined}
-            max={toBox(field, card.max) || (type.kind === "date" ? "9999-12-31" : undefined)}
-            value={text}
-            onChange={({ currentTarget: box }) => onChange(texts.with(end, box.value), box)}
-          />
-        ))}
-      </div>
+      <Boxes
+        field={field}
+        texts={texts}
+        box={(end) => ({
+          type: type.kind === "date" || type.kind === "time" ? type.kind : "datetime-local",
+          "aria-invalid": reversed,
+          "data-empty": String(texts[end] === ""),
+          min: toBox(field, card.min) || undefined,
+          max: toBox(field, card.max) || (type.kind === "date" ? "9999-12-31" : undefined),
+          onChange: ({ currentTarget: box }) => onChange(texts.with(end, box.value), box),
+        })}
+      />
       {reversed && <p class="dl-error">The range ends before it starts, so it is not applied.</p>}
       {isPair && texts.filter(Boolean).length === 1 && meaningOf(field, texts) === undefined && (
         <p class="dl-muted">Give both ends to apply the range.</p>

@@ -1,7 +1,8 @@
 import { useRef } from "preact/hooks";
 import type { Json } from "../../../../wasm/src/generated/protocol";
 import { scalarFromText, valueToText } from "../input-values";
-import { endLabel, type Field, useDraft } from "./field";
+import { Boxes } from "./boxes";
+import { type Field, useDraft } from "./field";
 
 const TYPING_PAUSE_MS = 350;
 
@@ -27,29 +28,26 @@ export function TextField(field: Field) {
     field.track(pause.then(() => keystroke === keystrokes.current && isUsable(box) && commit(typed)));
   };
 
+  const limits = {
+    min: card.min ?? undefined,
+    max: card.max ?? undefined,
+    step: card.step ?? (type.kind === "integer" ? 1 : "any"),
+  };
   return (
-    <div class="dl-boxes">
-      {texts.map((text, end) => (
-        <input
-          key={end}
-          id={end === 0 ? id : undefined}
-          class="dl-field"
-          type={isNumber ? "number" : "text"}
-          aria-label={endLabel(field, end)}
-          aria-invalid={Boolean(learnt.error)}
-          placeholder={placeholder(field, end)}
-          autocomplete="off"
-          list={learnt.choices && `${id}-choices`}
-          min={isNumber ? (card.min ?? undefined) : undefined}
-          max={isNumber ? (card.max ?? undefined) : undefined}
-          step={isNumber ? (card.step ?? (type.kind === "integer" ? 1 : "any")) : undefined}
-          value={text}
-          onInput={({ currentTarget: box }) => onInput(texts.with(end, box.value), box)}
-          onChange={({ currentTarget: box }) =>
-            isUsable(box) ? commit(texts.with(end, box.value)) : box.reportValidity()
-          }
-        />
-      ))}
+    <Boxes
+      field={field}
+      texts={texts}
+      box={(end) => ({
+        ...(isNumber ? { type: "number", ...limits } : { type: "text" }),
+        "aria-invalid": Boolean(learnt.error),
+        placeholder: placeholder(field, end),
+        autocomplete: "off",
+        list: learnt.choices && `${id}-choices`,
+        onInput: ({ currentTarget: box }) => onInput(texts.with(end, box.value), box),
+        onChange: ({ currentTarget: box }) =>
+          isUsable(box) ? commit(texts.with(end, box.value)) : box.reportValidity(),
+      })}
+    >
       {learnt.choices && (
         <datalist id={`${id}-choices`}>
           {learnt.choices.map((choice) => (
@@ -57,7 +55,7 @@ export function TextField(field: Field) {
           ))}
         </datalist>
       )}
-    </div>
+    </Boxes>
   );
 }
 

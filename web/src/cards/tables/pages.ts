@@ -1,6 +1,6 @@
 import type { Json, Rows, Window } from "../card";
 
-export const PAGE_ROWS = 200;
+const PAGE_ROWS = 200;
 const KEPT_PAGES = 50;
 
 /** The rows of one sort order and search, fetched as they come into view and one request at a time. */

@@ -86,7 +86,7 @@ export class Sheet {
     const height = Math.min(TALLEST, (model.rows + model.headRows) * this.rowHeight);
     place(this.extent, { height });
     const widths = this.widths();
-    place(this.extent, { width: widths.reduce((sum, width) => sum + width, 0) });
+    place(this.extent, { width: total(widths) });
     place(this.viewport, { height: Math.min(height, this.element.clientHeight) });
     if (this.element.scrollTop !== this.scrollTop) {
       this.scrollTop = this.element.scrollTop;
@@ -102,9 +102,7 @@ export class Sheet {
     body.style.transform = `translateY(${first * this.rowHeight - this.offset}px)`;
     const group = element("colgroup");
     for (const [from, to] of columns) {
-      place(group.appendChild(element("col")), {
-        width: widths.slice(from, to).reduce((sum, w) => sum + w, 0),
-      });
+      place(group.appendChild(element("col")), { width: total(widths.slice(from, to)) });
     }
     this.table.replaceChildren(group, element("thead", "", ...rows(-model.headRows, 0)), body);
     this.table.ariaRowCount = String(model.rows + model.headRows);
@@ -118,10 +116,10 @@ export class Sheet {
   /** The model's widths, stretched to fill the card, or with long text cut short if that makes all fit. */
   private widths(): number[] {
     const { widths, isText } = this.model!;
-    const spare = this.element.clientWidth - widths.reduce((sum, width) => sum + width, 0);
+    const spare = this.element.clientWidth - total(widths);
     if (spare >= 0) return widths.map((width) => width + Math.floor(spare / widths.length));
     const slack = widths.map((width, column) => (isText?.[column] ? Math.max(0, width - SHORTEST_TEXT) : 0));
-    const share = -spare / slack.reduce((sum, width) => sum + width, 0);
+    const share = -spare / total(slack);
     if (share <= 1) return widths.map((width, column) => width - Math.ceil(slack[column] * share));
     const widest = Math.max(SHORTEST_TEXT, Math.floor(this.element.clientWidth * 0.55));
     return widths.map((width, column) => (isText?.[column] ? Math.min(width, widest) : width));
@@ -242,7 +240,7 @@ export class Sheet {
     this.cursor = { row, column };
     if (row >= 0)
       this.scrollTo(clamp(this.offset, (row + 1) * this.rowHeight - this.bodyHeight(), row * this.rowHeight));
-    const left = widths.slice(0, column).reduce((sum, width) => sum + width, 0);
+    const left = total(widths.slice(0, column));
     const covered = model.frozen && column > 0 ? widths[0] : 0;
     const { scrollLeft, clientWidth } = this.element;
     this.element.scrollLeft = Math.min(
@@ -251,6 +249,10 @@ export class Sheet {
     );
     this.render();
   }
+}
+
+function total(widths: number[]): number {
+  return widths.reduce((sum, width) => sum + width, 0);
 }
 
 function cellElement(cell: Cell, heading: boolean): HTMLTableCellElement {
