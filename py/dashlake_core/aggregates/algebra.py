@@ -26,12 +26,10 @@ def finish(aggregate: Aggregate, store: Store) -> exp.Expr:
         raise Unsupported(f"{name} with ORDER BY depends on single rows")
     if aggregate.distinct and name not in ("min", "max"):
         values = exp.Distinct(expressions=[express(each, store, "measured") for each in arguments])
-        test = express(aggregate.condition, store) if aggregate.condition else None
-        return (
-            exp.Filter(this=call(name, values), expression=exp.Where(this=test))
-            if test
-            else call(name, values)
-        )
+        if aggregate.condition is None:
+            return call(name, values)
+        test = exp.Where(this=express(aggregate.condition, store))
+        return exp.Filter(this=call(name, values), expression=test)
     if name in _ARITHMETIC and _is_time(arguments[0]):
         raise Unsupported(f"{name} of dates, times or intervals cannot be merged; take it of epoch(…)")
 
@@ -43,11 +41,8 @@ def finish(aggregate: Aggregate, store: Store) -> exp.Expr:
     if name == "count_if":
         return part("sum", trees.formula("CASE WHEN $x THEN 1 WHEN NOT $x THEN 0 END", x=arguments[0]))
     if name == "avg":
-        return exp.Paren(
-            this=trees.formula(
-                "$sum / $n", sum=cast(part("sum", *arguments), "DOUBLE"), n=part("count", *arguments)
-            )
-        )
+        total, count = cast(part("sum", *arguments), "DOUBLE"), part("count", *arguments)
+        return trees.wrap(trees.formula("$sum / $n", sum=total, n=count))
     if name in ("arg_min", "arg_max") and len(arguments) == 2:
         return part(name, *arguments, condition=trees.formula("$x IS NOT NULL", x=arguments[0]))
     if name in FORMULAS:
@@ -69,14 +64,10 @@ def _is_time(node: exp.Expr) -> bool:
         return node.to.is_type(*exp.DataType.TEMPORAL_TYPES, "interval")
     if isinstance(node, exp.Sub) and all(_is_date(side) for side in (node.this, node.expression)):
         return False
-    if isinstance(node, exp.Add | exp.Sub | exp.Mul | exp.Div) or call_name(node) in (
-        "coalesce",
-        "least",
-        "greatest",
-    ):
+    if isinstance(node, exp.Add | exp.Sub | exp.Mul | exp.Div):
         return any(map(_is_time, node.iter_expressions()))
-    if isinstance(node, exp.Case):
-        return any(_is_time(each.args["true"]) for each in node.args["ifs"])
+    if choices := trees.alternatives(node):
+        return any(map(_is_time, choices))
     kind = node.meta.get("type") or ""
     return (
         isinstance(node, exp.Interval)

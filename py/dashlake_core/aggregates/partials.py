@@ -104,19 +104,18 @@ def _filtered(part: Aggregate, kept: exp.Expr | None, rest: exp.Expr | None, sto
 
 def _branches(part: Aggregate, store: Store) -> exp.Expr | None:
     """`sum(CASE WHEN $metric = 'a' THEN a ELSE b END)` needs sum(a) and sum(b), not a and b."""
-    node = (
-        trees.bare(part.arguments[0])
-        if part.name in _SINGLE and part.arguments and not part.condition
-        else None
-    )
-    if call_name(node) == "if" and node is not None:
+    if part.name not in _SINGLE or not part.arguments or part.condition:
+        return None
+    node = trees.bare(part.arguments[0])
+    if call_name(node) == "if":
         node = formula("CASE WHEN $a THEN $b ELSE $c END", **dict(zip("abc", node.expressions, strict=True)))
     if not isinstance(node, exp.Case):
         return None
 
     def branch(value: exp.Expr | None) -> exp.Expr:
-        absent = value is None or isinstance(trees.bare(value), exp.Null)
-        return exp.Null() if absent or value is None else stored(Aggregate(part.name, (value,)), store)
+        if value is None or isinstance(trees.bare(value), exp.Null):
+            return exp.Null()
+        return stored(Aggregate(part.name, (value,)), store)
 
     return exp.Case(
         this=express(node.this, store) if node.this else None,

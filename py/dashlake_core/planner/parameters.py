@@ -131,19 +131,11 @@ def _range_end(value: Json, type_name: str, end: int) -> str:
     except InvalidOperation:
         return literal(value, type_name)
     if not number.is_finite() or number.adjusted() > 18:
-        return literal(
-            value,
-            "HUGEINT"
-            if number.is_finite() and number.adjusted() < 38 and is_integer(type_name)
-            else "DOUBLE",
-        )
+        is_huge = number.is_finite() and number.adjusted() < 38 and is_integer(type_name)
+        return literal(value, "HUGEINT" if is_huge else "DOUBLE")
+    inwards = math.floor if end else math.ceil
     if is_integer(type_name):
-        return literal(
-            math.floor(number) if end else math.ceil(number),
-            "BIGINT" if number.adjusted() < 18 else "HUGEINT",
-        )
+        return literal(inwards(number), "BIGINT" if number.adjusted() < 18 else "HUGEINT")
     scale = int(type_name.rstrip(")").rpartition(",")[2])
-    units = number.scaleb(scale)
-    return literal(
-        str(Decimal(math.floor(units) if end else math.ceil(units)).scaleb(-scale)), f"DECIMAL(38,{scale})"
-    )
+    rounded = Decimal(inwards(number.scaleb(scale))).scaleb(-scale)
+    return literal(str(rounded), f"DECIMAL(38,{scale})")

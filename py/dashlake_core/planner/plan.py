@@ -58,10 +58,7 @@ def plan(tree: exp.Expr, context: Context, opaque: str | None = None) -> Plan:
     tree = rewrite("rollup", lambda: route_to_rollups(tree, catalog, datasets))
     if not notes[0]["applied"]:
         tree = tree.copy()  # the steps below change it in place
-    miss = notes[0]["reason"].rpartition("; but ")[2]
-    if miss == SWITCHED_OFF.reason:
-        miss = "rollups are switched off"
-    read_published_rows(tree, catalog, datasets, not opaque, miss)
+    read_published_rows(tree, catalog, datasets, not opaque, _why_no_rollup(notes[0]))
     tree = rewrite("calculated", lambda: use_calculated_fields(tree, catalog))
     tree = rewrite("join_culling", lambda: cull_joins(tree, datasets))
     used = {each.name for each in trees.named_tables(tree)}
@@ -73,6 +70,13 @@ def plan(tree: exp.Expr, context: Context, opaque: str | None = None) -> Plan:
     from_rollups = notes[0]["applied"] and all(each["kind"] == "rollup" for each in published.values())
     template = Template.of(keep_nulls(tree), copy=False)
     return Plan(template, reads, tuple(notes), "rollup" if from_rollups else "rows")
+
+
+def _why_no_rollup(routing: Rewrite) -> str:
+    """For the tables that are left, where rollups may have replaced others."""
+    if routing["applied"]:
+        return routing["reason"].partition("; but ")[2] or "this statement needs its rows"
+    return "rollups are switched off" if routing["reason"] == SWITCHED_OFF.reason else routing["reason"]
 
 
 def _pushdown_note(reads: tuple[Read, ...], settings: Settings, opaque: str | None) -> Rewrite:

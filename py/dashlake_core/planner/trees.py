@@ -86,6 +86,16 @@ def conjuncts(node: exp.Expr | None) -> list[exp.Expr]:
     return [] if isinstance(node, exp.Boolean) and node.this else [node]
 
 
+def alternatives(node: exp.Expr) -> list[exp.Expr]:
+    """The operands of which the node gives one, all cast to one type."""
+    if isinstance(node, exp.Case):
+        results = [*(each.args["true"] for each in node.args["ifs"]), node.args.get("default")]
+        return list(filter(None, results))
+    if call_name(node) == "if":
+        return node.expressions[1:]
+    return node.expressions if call_name(node) in ("coalesce", "ifnull", "least", "greatest") else []
+
+
 def equated_columns(test: exp.Expr) -> tuple[exp.Column, exp.Column] | None:
     if not isinstance(test, exp.EQ):
         return None

@@ -39,7 +39,7 @@ class ZonedValues:
             )
         if call_name(node) in _PASSING:
             return bool(node.expressions) and self.is_zoned(node.expressions[0])
-        return makes_zoned(node) or any(map(self.is_zoned, alternatives(node)))
+        return makes_zoned(node) or any(map(self.is_zoned, trees.alternatives(node)))
 
     def is_local(self, node: exp.Expr) -> bool:
         """It is known to be text, a date or a timestamp without a zone."""
@@ -83,16 +83,6 @@ def makes_zoned(node: exp.Expr) -> bool:
     return call_name(node) == "to_timestamp" or (
         isinstance(node, exp.Placeholder) and node.meta.get("type") == ZONED
     )
-
-
-def alternatives(node: exp.Expr) -> list[exp.Expr]:
-    """The operands of which the node gives one, all cast to one type."""
-    if isinstance(node, exp.Case):
-        results = [*(each.args["true"] for each in node.args["ifs"]), node.args.get("default")]
-        return list(filter(None, results))
-    if call_name(node) == "if":
-        return node.expressions[1:]
-    return node.expressions if call_name(node) in ("coalesce", "ifnull", "least", "greatest") else []
 
 
 def has_offset(node: exp.Expr) -> bool:

@@ -15,7 +15,7 @@ from dashlake_core.language.sql import call_name, cast
 from dashlake_core.language.values import ZONED
 from dashlake_core.planner import trees
 from dashlake_core.planner.zone_clock import ZoneClock, from_utc, in_utc
-from dashlake_core.planner.zoned_values import ZonedValues, alternatives, has_offset, makes_zoned
+from dashlake_core.planner.zoned_values import ZonedValues, has_offset, makes_zoned
 from dashlake_core.protocol import Column
 
 _PARTS = ("date_part", "datepart")
@@ -79,8 +79,8 @@ class _Lowering:
             return self._at_time_zone(node)
         if isinstance(node, exp.Cast):
             return self._cast(node)
-        if any(map(self.values.is_zoned, alternatives(node))):
-            self._take_as_local(filter(self.values.is_local, alternatives(node)))
+        if any(map(self.values.is_zoned, trees.alternatives(node))):
+            self._take_as_local(filter(self.values.is_local, trees.alternatives(node)))
         if not any(map(self.values.is_zoned, node.iter_expressions())):
             return None
         if isinstance(node, exp.Add | exp.Sub):
@@ -134,7 +134,8 @@ class _Lowering:
         """Days and months move the wall clock. Hours and less are time that passes."""
 
         def moved(utc: exp.Expr, interval: exp.Expr) -> exp.Expr:
-            return trees.wrap(sign(this=utc, expression=trees.wrap(interval.copy())))
+            operand = interval.copy() if isinstance(interval, exp.Interval) else trees.wrap(interval.copy())
+            return trees.wrap(sign(this=utc, expression=operand))
 
         def by_calendar(start: exp.Expr, interval: exp.Expr) -> exp.Expr:
             plain, wall = (

@@ -157,6 +157,16 @@ def test_a_filtered_rollup_does_not_answer_for_all_rows(rolled_up):
         board.ask("SELECT region, count(*) FROM orders GROUP BY 1")
 
 
+def test_the_mean_of_chosen_moments_is_not_taken_from_sums(rolled_up):
+    board = rolled_up("SELECT avg(if(gift, placed, NULL)) FROM orders")
+    assert "avg of dates, times or intervals cannot be merged" in board.error("chart")
+
+
+def test_a_table_beside_a_rollup_is_refused_for_its_own_reason(rolled_up):
+    board = rolled_up("SELECT count(*) FROM orders WHERE item IN (SELECT item FROM items)")
+    assert board.error("chart").endswith('of "items", and this statement needs its rows')
+
+
 def test_sketches_stay_within_their_stated_error(rolled_up):
     large = plain_duckdb(orders=data.orders(40_000), items=data.items())
     board = rolled_up(
