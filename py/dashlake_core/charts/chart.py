@@ -175,13 +175,10 @@ def _text_chart(request: Request) -> Chart:
 
 def _plot(request: Request, ordered: bool) -> Chart:
     is_map = request.kind == "MAP"
-    written = (
-        lower_map(request)
-        if is_map
-        else lower_short_form(request)
-        if request.statement.forms
-        else request.spec
-    )
+    if is_map:
+        written = lower_map(request)
+    else:
+        written = lower_short_form(request) if request.statement.forms else request.spec
     finished = complete(written, request, ordered)
     scales = column_scales(finished, request.fields)
     selected = selected_fields(request)

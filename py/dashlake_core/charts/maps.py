@@ -2,8 +2,8 @@
 
 from dashlake_core.charts.channels import Channel, channel_option
 from dashlake_core.charts.fields import Field
-from dashlake_core.charts.request import CHANNEL_OPTIONS, Request, Spec
-from dashlake_core.charts.short_form import overlay
+from dashlake_core.charts.request import Request, Spec
+from dashlake_core.charts.short_form import overlay, overrides_of
 from dashlake_core.errors import DashlakeError
 
 
@@ -29,8 +29,7 @@ def lower_map(request: Request) -> Spec:
         "mark": {"type": "geoshape", "invalid": None},
         "encoding": {"color": Channel(fields, settings).encoding()},
     }
-    overrides = {key: value for key, value in request.spec.items() if key not in CHANNEL_OPTIONS}
-    return overlay(spec, overrides)
+    return overlay(spec, overrides_of(request.spec))
 
 
 def map_join(request: Request) -> Spec:

@@ -66,8 +66,8 @@ def radar(request: Request, form: Form, channels: Channels) -> Spec:
         return {"transform": steps, "mark": mark, "encoding": {**position, **order, **encoding}}
 
     closed = {"type": "line", "interpolate": "linear-closed"}
-    color = {"color": channels.color.encoding(**({"type": "nominal"} if channels.color.type else {}))}
-    color = color if color["color"] else {}
+    shade = channels.color.encoding(type="nominal") if channels.color.type else channels.color.encoding()
+    color = {"color": shade} if shade else {}
     radius = f"{_RADIUS} * max(0, datum[{json.dumps(amount)}]) / (datum.{top} || 1)"
     centre = {"x2": {"expr": "width / 2"}, "y2": {"expr": "height / 2"}}
     layers = [placed(f"{_RADIUS} * {share}", closed | _GRID, once=True) for share in (0.25, 0.5, 0.75, 1)]
@@ -75,7 +75,7 @@ def radar(request: Request, form: Form, channels: Channels) -> Spec:
     label = {"type": "text", **_outwards(angle)}
     layers.append(placed(f"({_RADIUS} + 10)", label, once=True, text={"field": spoke}))
     if form.kind == "AREA":
-        fill = {"fill": color["color"]} if color else {}
+        fill = {"fill": shade} if shade else {}
         layers.append(
             placed(radius, {**closed, "filled": True, "fillOpacity": 0.2, "stroke": None}, False, **fill)
         )

@@ -10,7 +10,7 @@ from dashlake_core.charts.views import View, is_compound, units
 
 _RESHAPING = ("aggregate", "bin", "timeUnit")
 _ROW_WISE = ("calculate", "fold")
-_POINTS = ("point", "circle", "square")
+POINT_MARKS = ("point", "circle", "square")
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def column_scales(spec: Spec, fields: Fields) -> dict[str, Scale]:
         for channel in ("x", "y", "color", "xOffset", "yOffset")
         if (scale := _scale(channel, drawn, fields))
     }
-    scatter = all(view.mark["type"] in _POINTS for view in drawn)
+    scatter = all(view.mark["type"] in POINT_MARKS for view in drawn)
     sideways = any(view.encoding.get("y", {}).get("type") in ("nominal", "ordinal") for view in drawn)
     measures = {"color", "xOffset", "yOffset"} | (set() if scatter else {"x", "y"} if sideways else {"y"})
     return {name: scale for name, scale in found.items() if scale.kind == "discrete" or name not in measures}

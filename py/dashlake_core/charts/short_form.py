@@ -10,9 +10,9 @@ from dashlake_core.charts import polar, summaries
 from dashlake_core.charts.channels import Channel, Channels, assign, channel_option
 from dashlake_core.charts.request import CHANNEL_OPTIONS, Request, Spec
 from dashlake_core.errors import DashlakeError
+from dashlake_core.language.chart_grammar import VEGA_MARKS
 from dashlake_core.language.syntax import Form
 
-_MARKS = {"LINE": "line", "AREA": "area", "BAR": "bar", "POINT": "point", "SCATTER": "point"}
 _SIZE_LEGEND = {"orient": "top", "titleOrient": "left", "tickCount": 3}
 _SUMMARIES = {"BOX": summaries.box, "CANDLESTICK": summaries.candlestick, "ERROR": summaries.error_bars}
 
@@ -21,7 +21,7 @@ def lower_short_form(request: Request) -> Spec:
     forms = request.statement.forms
     channels = assign(request)
     spec = _single(request, forms[0], channels) if len(forms) == 1 else _layers(request, channels)
-    return overlay(spec, _overrides(request.spec))
+    return overlay(spec, overrides_of(request.spec))
 
 
 def overlay(spec: Spec, overrides: Spec) -> Spec:
@@ -40,7 +40,8 @@ def overlay(spec: Spec, overrides: Spec) -> Spec:
     return merged
 
 
-def _overrides(spec: Spec) -> Spec:
+def overrides_of(spec: Spec) -> Spec:
+    """The options that are Vega-Lite's own."""
     return {key: value for key, value in spec.items() if key not in CHANNEL_OPTIONS}
 
 
@@ -98,7 +99,7 @@ def _folded(request: Request, channels: Channels) -> tuple[Channels, list[Spec]]
 
 
 def _cartesian(request: Request, form: Form, channels: Channels) -> Spec:
-    mark: Spec = {"type": _MARKS[form.kind]}
+    mark: Spec = {"type": VEGA_MARKS[form.kind]}
     encoding = {"x": channels.x.encoding(), "y": channels.y.encoding()}
     horizontal = channels.horizontal and form.kind not in ("POINT", "SCATTER")
     group, measure = ("y", "x") if horizontal else ("x", "y")
@@ -126,9 +127,8 @@ def _cartesian(request: Request, form: Form, channels: Channels) -> Spec:
                 encoding[name] = overlay({"scale": {"zero": False}}, encoding[name])
     size, settings = channel_option(request, request.spec, "size")
     if size or settings:
-        encoding["size"] = Channel(size or (), settings).encoding(
-            **({"legend": _SIZE_LEGEND} if size else {})
-        )
+        defaults = {"legend": _SIZE_LEGEND} if size else {}
+        encoding["size"] = Channel(size or (), settings).encoding(**defaults)
     return {"mark": mark, "encoding": encoding}
 
 
@@ -171,7 +171,7 @@ def _layers(request: Request, channels: Channels) -> Spec:
     labels = list(dict.fromkeys(request.label(channel.fields[0]) for channel in own if channel.fields))
     layers: list[Spec] = []
     for form, channel in zip(forms, own, strict=True):
-        if "POLAR" in form.modifiers or form.kind not in (*_MARKS, *_SUMMARIES):
+        if "POLAR" in form.modifiers or form.kind not in (*VEGA_MARKS, *_SUMMARIES):
             written = " ".join((*form.modifiers, form.kind))
             raise DashlakeError(f"{written} cannot be a layer of a chart", form.span)
         color = _layer_channel(request, form, "color", channels.color, 0)
@@ -185,7 +185,7 @@ def _layers(request: Request, channels: Channels) -> Spec:
         layer = _single(request, form, Channels(x, y, color))
         if form.kind in ("POINT", "SCATTER"):
             layer["mark"] |= {"opacity": 1, "size": 70}
-        layers.append(overlay(layer, _overrides(request.layer_spec(form))))
+        layers.append(overlay(layer, overrides_of(request.layer_spec(form))))
     _align_groups(layers, "y" if name == "x" else "x")
     return {"layer": layers, **({"resolve": {"scale": {name: "independent"}}} if independent else {})}
 

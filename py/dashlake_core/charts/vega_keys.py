@@ -23,18 +23,18 @@ Place = Mapping[str, int | None]
 
 
 @cache
-def _places() -> list[Place]:
+def places() -> list[Place]:
     """Written by scripts/vega_lite_keys.py."""
-    places: list[Place] = json.loads(pkgutil.get_data(__package__, "vega_lite_keys.json") or b"")
-    return places
+    found: list[Place] = json.loads(pkgutil.get_data(__package__, "vega_lite_keys.json") or b"")
+    return found
 
 
 def specification_keys() -> Place:
-    return _places()[0]
+    return places()[0]
 
 
 def channel_keys() -> Place:
-    return _places()[specification_keys()["encoding"] or 0]
+    return places()[specification_keys()["encoding"] or 0]
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class JsonReader:
                 )
                 continue
             below = None if place is None else place.get(key, place.get("*"))
-            value = self.value(option, option.value, None if below is None else _places()[below])
+            value = self.value(option, option.value, None if below is None else places()[below])
             # `labelFont` and `label_font` are one key, which may have been written both ways.
             joins = isinstance(value, dict) and isinstance(found.get(key), dict)
             found[key] = found[key] | value if joins else value

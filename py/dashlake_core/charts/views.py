@@ -7,7 +7,7 @@ from dashlake_core.charts.request import Spec
 from dashlake_core.protocol import Json
 
 _COMPOSITIONS = ("facet", "repeat", "concat", "hconcat", "vconcat")
-_FACET_CHANNELS = ("row", "column", "facet")
+FACET_CHANNELS = ("row", "column", "facet")
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def units(spec: Spec) -> list[View]:
 def is_compound(spec: Spec) -> bool:
     """Whether it has several plots. Only a single plot can be fitted to a card, brushed or zoomed."""
     return any(key in spec for key in _COMPOSITIONS) or any(
-        channel in view.encoding for view in views(spec) for channel in _FACET_CHANNELS
+        channel in view.encoding for view in views(spec) for channel in FACET_CHANNELS
     )
 
 

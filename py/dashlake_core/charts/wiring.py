@@ -10,35 +10,16 @@ from collections.abc import Iterator, Sequence
 from dashlake_core.charts.completion import made_by_transforms
 from dashlake_core.charts.fields import Field, Fields
 from dashlake_core.charts.request import Request, Spec
-from dashlake_core.charts.scales import Scale, column_scales, is_histogram, keeps_rows
-from dashlake_core.charts.views import View, is_compound, units, views
+from dashlake_core.charts.scales import POINT_MARKS, Scale, column_scales, is_histogram, keeps_rows
+from dashlake_core.charts.views import FACET_CHANNELS, View, is_compound, units, views
 from dashlake_core.language.values import is_integer
 from dashlake_core.protocol import Json
 
-_FIELD_KEYS = frozenset(
-    [
-        "field",
-        "fields",
-        "groupby",
-        "fold",
-        "flatten",
-        "pivot",
-        "regression",
-        "loess",
-        "on",
-        "density",
-        "quantile",
-        "impute",
-        "key",
-        "stack",
-        "lookup",
-        "extent",
-        "argmin",
-        "argmax",
-    ]
-)
+_FIELD_KEYS = frozenset({
+    "field", "fields", "groupby", "fold", "flatten", "pivot", "regression", "loess", "on", "density",
+    "quantile", "impute", "key", "stack", "lookup", "extent", "argmin", "argmax",
+})  # fmt: skip
 _LEGEND_CHANNELS = ("color", "fill", "stroke", "size", "shape", "opacity", "strokeDash")
-_FACET_CHANNELS = ("row", "column", "facet")
 _PATHS = ("line", "area", "trail")
 _TURNING_LABELS = {
     "labelAngle": {"expr": "dl_label_angle"},
@@ -130,7 +111,7 @@ def _label(channel: str, definition: Spec, view: View, request: Request, layered
         definition.setdefault("title", f"{aggregate} of {label}" if aggregate else label)
     if channel == "text" and "format" not in definition:
         definition |= {"format": str(field.index), "formatType": "dl_format"}
-    key = "axis" if channel in ("x", "y") else "header" if channel in _FACET_CHANNELS else "legend"
+    key = "axis" if channel in ("x", "y") else "header" if channel in FACET_CHANNELS else "legend"
     if (key == "legend" and channel not in _LEGEND_CHANNELS) or definition.get(key, {}) in (None, False):
         return
     guide = definition[key] = dict(definition.get(key) or {})
@@ -159,9 +140,9 @@ def _bind_domain(scale: Scale) -> None:
             definition["scale"]["domain"] = {"expr": f"dl_domain_{scale.channel}"}
             definition.pop("sort", None)
         if scale.channel == "x" and isinstance(axis := definition.get("axis"), dict):
-            if scale.kind == "discrete":
-                axis.update({} if "labelAngle" in axis else _TURNING_LABELS | axis)
-            elif "tickCount" not in axis:
+            if scale.kind == "discrete" and "labelAngle" not in axis:
+                axis.update(_TURNING_LABELS | axis)
+            elif scale.kind != "discrete" and "tickCount" not in axis:
                 axis.setdefault("values", {"expr": "dl_ticks"})
 
 
@@ -181,7 +162,7 @@ def _dim_unselected(view: View, selected: Sequence[Field]) -> None:
         return
     key = ", ".join(f"datum.{field.alias}" for field in selected)
     faded = {"test": f"dl_picked && !dl_picked[dl_key({key})]", "value": 0.25}
-    usual = view.mark.get("opacity", 0.7 if view.mark["type"] in ("point", "circle", "square") else 1)
+    usual = view.mark.get("opacity", 0.7 if view.mark["type"] in POINT_MARKS else 1)
     view.spec["encoding"] = {**view.spec.get("encoding", {}), "opacity": {"condition": faded, "value": usual}}
 
 

@@ -169,8 +169,8 @@ async def _verify(
         misfits = [next(answers) for _ in range(len(inquiry.readings) or 1)]
         inquiry.disputed = next(answers) if len(inquiry.readings) == 2 else None
         inquiry.is_empty = not inquiry.readings and misfits == [None]
-        for reading, misfit in zip(inquiry.readings, misfits, strict=False):
-            inquiry.refuted += [reading] * (misfit is not None)
+        tried = zip(inquiry.readings, misfits, strict=False)
+        inquiry.refuted += [reading for reading, misfit in tried if misfit is not None]
         inquiry.readings = [reading for reading in inquiry.readings if reading not in inquiry.refuted]
         if not inquiry.readings and not inquiry.is_empty:
             inquiry.misfit = misfits[0]

@@ -53,10 +53,8 @@ async def load_delimited(
 
 def _sniff(data: bytes, name: str, options: LoadOptions) -> Sniffed:
     """The head grows until it holds some rows, however long they are."""
-    size = SNIFF_BYTES
-    while size < min(len(data), limits.CSV_ROW_BYTES) and len(data[:size].splitlines()) < 4 + (
-        options.skip or 0
-    ):
+    size, most, lines = SNIFF_BYTES, min(len(data), limits.CSV_ROW_BYTES), 4 + (options.skip or 0)
+    while size < most and len(data[:size].splitlines()) < lines:
         size *= 2
     return sniff_text(data[:size].decode(errors="ignore"), name, options, complete=size >= len(data))
 

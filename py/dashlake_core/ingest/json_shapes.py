@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from dashlake_core import limits
 from dashlake_core.errors import DashlakeError
+from dashlake_core.ingest.layout import check_width
 from dashlake_core.ingest.options import LoadOptions, Notify
 from dashlake_core.protocol import Json
 
@@ -84,7 +85,6 @@ def _from_rows(header: list[Json], rows: list[list[Json]], name: str) -> Columns
 
 
 def _check_size(rows: int, width: int, name: str) -> None:
-    if width > limits.COLUMNS:
-        raise DashlakeError(f"{name} has {width:,} columns, over the limit of {limits.COLUMNS:,}")
+    check_width(width, name)
     if rows * width > limits.CELLS:
         raise DashlakeError(f"{name} has {rows * width:,} cells, over the limit of {limits.CELLS:,}")

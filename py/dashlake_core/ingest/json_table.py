@@ -48,7 +48,8 @@ async def _load_columns(
         if found == {str} and not (all_quoted and _are_numerals(values)):
             described.append(TextColumn(column, may_be="dates"))
         elif str in found and not found & {dict, list}:
-            numerals += [column] * (found == {str})
+            if found == {str}:
+                numerals.append(column)
             described.append(TextColumn(column, decimal=None if found == {str} else "."))
         else:
             described.append(TextColumn(column, type=encoding.type, decoded=encoding.from_text, decimal="."))

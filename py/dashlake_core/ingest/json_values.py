@@ -89,9 +89,8 @@ def _struct(objects: list[dict[str, Json]], keys: list[str], depth: int) -> Enco
     places = {key: f"f{place}" for place, key in enumerate(keys)}
 
     def spell(members: dict[str, Json]) -> str:
-        return (
-            f"{{{','.join(f'{places[key]}:{_inner(value, fields[key])}' for key, value in members.items())}}}"
-        )
+        pairs = (f"{places[key]}:{_inner(value, fields[key])}" for key, value in members.items())
+        return "{" + ",".join(pairs) + "}"
 
     def restore(carried: str) -> str:
         parts = {key: field.restore(f"{carried}['{places[key]}']") for key, field in fields.items()}

@@ -55,10 +55,14 @@ def find_layout(rows: Sequence[Row], options: LoadOptions) -> Layout:
     return Layout(rows[top], top + 1, tuple(notes))
 
 
-def column_names(header: Row, width: int, name: str) -> list[str]:
-    """Blank names become `column3`, and repeated ones `price_1`, as in DuckDB."""
+def check_width(width: int, name: str) -> None:
     if width > limits.COLUMNS:
         raise DashlakeError(f"{name} has {width:,} columns, over the limit of {limits.COLUMNS:,}")
+
+
+def column_names(header: Row, width: int, name: str) -> list[str]:
+    """Blank names become `column3`, and repeated ones `price_1`, as in DuckDB."""
+    check_width(width, name)
     given = [cell.replace("\0", "") for cell in header[:width]] + [""] * (width - len(header))
     reserved = {cell.lower() for cell in given}
     names: dict[str, str] = {}

@@ -118,9 +118,8 @@ def _format_of(head: bytes, name: str, asked: str | None) -> str:
 
 
 def _size_limit(kind: str) -> int:
-    return {"CSV": limits.CSV_BYTES, "PARQUET": limits.EXPANDED_BYTES, "XLSX": limits.XLSX_BYTES}.get(
-        kind, limits.JSON_BYTES
-    )
+    sizes = {"CSV": limits.CSV_BYTES, "PARQUET": limits.EXPANDED_BYTES, "XLSX": limits.XLSX_BYTES}
+    return sizes.get(kind, limits.JSON_BYTES)
 
 
 def _too_large(name: str, kind: str) -> DashlakeError:

@@ -7,11 +7,6 @@ from dataclasses import dataclass, field
 
 from dashlake_core.language.options import Options, plain
 
-KEYS = (
-    *("delimiter", "quote", "escape", "header", "encoding", "skip", "decimal", "null"),
-    *("date_format", "timestamp_format", "types", "verbatim", "jmespath", "sheet", "feature"),
-)
-
 # Tells the user of a choice that was made for them.
 Notify = Callable[[str], None]
 

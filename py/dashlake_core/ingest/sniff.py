@@ -84,9 +84,8 @@ def sniff_text(text: str, name: str, options: LoadOptions, *, complete: bool) ->
     rows = _cells(records)
     layout = find_layout(rows, options)
     if not any(map(any, rows)):
-        raise DashlakeError(
-            f"{name} has no rows" + (" after those that `skip` leaves out" * bool(options.skip))
-        )
+        after = " after those that `skip` leaves out" if options.skip else ""
+        raise DashlakeError(f"{name} has no rows{after}")
     sample = [row for row in rows[layout.body :] if any(row) and row != layout.header]
     layout = replace(layout, header=_aligned(layout, sample))
     width = len(layout.header) if layout.header else max(map(len, sample))

@@ -1,6 +1,7 @@
 """A place in the tokens of one statement, with the steps that all grammar rules share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
 from dashlake_core.errors import DashlakeError, Span
 from dashlake_core.language.lexer import CURLY_QUOTES, INVISIBLE, Token
@@ -10,6 +11,7 @@ from dashlake_core.language.syntax import Name, Sql
 from dashlake_core.limits import SCRIPT_NESTING
 
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
+Item = TypeVar("Item")
 
 
 class Cursor:
@@ -98,6 +100,14 @@ class Cursor:
             return DashlakeError(f'Expected {what} after "{last.text[:40]}"', last.span)
         hint = did_you_mean(token.text, known) if token.kind == "word" else None
         return DashlakeError(f'Expected {what}, not "{token.text[:40]}"', token.span, hint)
+
+    def listed(self, read_item: Callable[[], Item]) -> list[Item]:
+        """One item or more, in parentheses and with commas between."""
+        self.expect("(")
+        items = [read_item()]
+        while self.expect(",", ")") == ",":
+            items.append(read_item())
+        return items
 
     def name(self, what: str) -> Name:
         """A bare or quoted name. `main.x` is `x`."""

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from dashlake_core.errors import DashlakeError, Span
-from dashlake_core.language.chart_grammar import CARD_KEYS, read_target
+from dashlake_core.language.chart_grammar import CARD_KEYS, VEGA_MARKS, read_target
 from dashlake_core.language.cursor import Cursor
 from dashlake_core.language.formatter import format_script, format_statement
 from dashlake_core.language.keywords import SQL_KEYWORDS
@@ -31,8 +31,6 @@ __all__ = [
     "set_title",
     "vocabulary",
 ]
-
-_VEGA_MARKS = {"LINE": "line", "AREA": "area", "BAR": "bar", "POINT": "point", "SCATTER": "point"}
 
 
 def find_card(text: str, name: str) -> dict[str, int]:
@@ -71,15 +69,14 @@ def set_form(text: str, name: str, form: str) -> list[Edit]:
         raise DashlakeError(f'"{name}" cannot be drawn as {form}')
     if not chart.forms:
         span = chart.options.span_of("mark.type") or chart.options.span_of("mark")
-        if span is None or form not in _VEGA_MARKS:
+        if span is None or form not in VEGA_MARKS:
             raise DashlakeError(
                 f'"{name}" is a full specification, so change its marks in the script', chart.span
             )
-        return [_replace(text, span, value_text(_VEGA_MARKS[form]))]
+        return [_replace(text, span, value_text(VEGA_MARKS[form]))]
     cursor = _after_target(text, chart)
     if cursor.done or cursor.at("("):
-        end = cursor.tokens[cursor.index - 1].end
-        return [{"start": end, "end": end, "text": f" USING {form}"}]
+        return [_insert(cursor.tokens[cursor.index - 1].end, f" USING {form}")]
     return [_replace(text, chart.forms[0].span, form)]
 
 
@@ -91,7 +88,7 @@ def replace_with_spec(script: Script, visualize: Visualize, spec: Mapping[str, J
         *map(option_text, kept.entries),
         value_text({k: v for k, v in spec.items() if k not in kept})[1:-1],
     ]
-    newline = "\r\n" if "\r\n" in text else "\n"
+    newline = _newline_of(text)
     # Comments inside the kept values are written once, with all the others.
     code = " ".join(
         token.text for token in tokenize(", ".join(filter(None, pairs))) if token.kind != "comment"
@@ -123,13 +120,13 @@ def add_file(text: str, path: str) -> list[Edit]:
         f"LOAD {table} FROM {table}_file;",
         f"VISUALIZE {table} USING TABLE (title = {value_text(PurePosixPath(path).name)});",
     ]
-    newline = "\r\n" if "\r\n" in text else "\n"
+    newline = _newline_of(text)
     code = [token for token in tokenize(text) if token.kind != "comment" and token.text != "\ufeff"]
     edits: list[Edit] = []
     if code and code[-1].text != ";":
-        edits.append({"start": code[-1].end, "end": code[-1].end, "text": ";"})
+        edits.append(_insert(code[-1].end, ";"))
     gap = newline * (2 - min(2, text[len(text.rstrip()) :].count("\n"))) if text.strip() else ""
-    return [*edits, {"start": len(text), "end": len(text), "text": gap + newline.join(lines) + newline}]
+    return [*edits, _insert(len(text), gap + newline.join(lines) + newline)]
 
 
 def _card(text: str, name: str) -> Visualize | Declare:
@@ -161,18 +158,16 @@ def _set_option(text: str, statement: Statement, key: str, value: str) -> list[E
     ]
     if option and isinstance(option.value, Options):
         return _replace_paths(cursor, lists, key, value)
-    end = statement.span.end
     if not lists or cursor.closer[lists[-1]] != len(cursor.tokens) - 1:
-        return [{"start": end, "end": end, "text": f" ({key} = {value})"}]
+        return [_insert(statement.span.end, f" ({key} = {value})")]
     last, closer = cursor.tokens[-2:]
     comma = "" if last.text in ("(", ",") else ","
     if "\n" not in text[last.end : closer.start]:
-        return [
-            {"start": last.end, "end": last.end, "text": f"{comma}{' ' * (last.text != '(')}{key} = {value}"}
-        ]
+        space = "" if last.text == "(" else " "
+        return [_insert(last.end, f"{comma}{space}{key} = {value}")]
     # The list has an option on each line, perhaps with a comment after the last.
     line_end = len(text[: closer.start].rstrip())
-    newline = "\r\n" if "\r\n" in text else "\n"
+    newline = _newline_of(text)
     indent = _indent_at(text, closer.start) + "  "
     added = f"{comma}{text[last.end : line_end]}{newline}{indent}{key} = {value}{',' * (last.text == ',')}"
     return [{"start": last.end, "end": line_end, "text": added}]
@@ -191,10 +186,18 @@ def _replace_paths(cursor: Cursor, lists: list[int], key: str, value: str) -> li
 
 def _replace(text: str, span: Span, replacement: str) -> Edit:
     """The comments in the span go in front of its new text."""
-    newline = ("\r\n" if "\r\n" in text else "\n") + _indent_at(text, span.start)
+    newline = _newline_of(text) + _indent_at(text, span.start)
     comments = [token.text for token in tokenize(text[span.start : span.end]) if token.kind == "comment"]
     kept = "".join(comment + (newline if comment.startswith("--") else " ") for comment in comments)
     return {"start": span.start, "end": span.end, "text": kept + replacement}
+
+
+def _insert(offset: int, text: str) -> Edit:
+    return {"start": offset, "end": offset, "text": text}
+
+
+def _newline_of(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
 
 
 def _indent_at(text: str, offset: int) -> str:

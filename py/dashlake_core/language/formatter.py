@@ -75,9 +75,8 @@ class _Shaper:
         self.tokens = self.cursor.tokens
         keywords = parse_statement(text).keywords
         # Empty for the author's own names, so that a column called `order` starts no clause.
-        self.keys = [t.keyword if t.start in keywords or t.kind == "symbol" else "" for t in self.tokens] + [
-            ""
-        ]
+        self.keys = [t.keyword if t.start in keywords or t.kind == "symbol" else "" for t in self.tokens]
+        self.keys.append("")  # so that a rule can look one past the end
         self.words = [self._word(index) for index in range(len(self.tokens))]
         self._attach_comments(text)
         self._pair_cases()

@@ -16,6 +16,7 @@ from dashlake_core.language.option_grammar import (
     read_value,
 )
 from dashlake_core.language.options import Expression, Option, Options
+from dashlake_core.language.printing import value_text
 from dashlake_core.language.sql_grammar import read_assert, read_create, read_named_query, read_sql
 from dashlake_core.language.syntax import Declare, Import, Load, Name, Page, Set, Statement
 from dashlake_core.language.type_grammar import read_type
@@ -99,8 +100,8 @@ def _import(cursor: Cursor) -> Import:
 def _location(cursor: Cursor) -> tuple[Literal["HTTP", "FILE"], Option]:
     """`'uri'`, or an expression that computes a URL."""
     start = cursor.index
-    end = next((i for i in cursor.outer(start, len(cursor.tokens)) if opens_options(cursor, i)), None)
-    end = len(cursor.tokens) if end is None else end
+    last = len(cursor.tokens)
+    end = next((index for index in cursor.outer(start, last) if opens_options(cursor, index)), last)
     token = cursor.token
     if token.kind in ("string", "quoted") and cursor.keywords[start + 1] != "||":
         end, value = start + 1, token.value
@@ -117,7 +118,7 @@ def _location(cursor: Cursor) -> tuple[Literal["HTTP", "FILE"], Option]:
     option = Option("url", False, value, source, span, span)
     if not isinstance(value, str):
         return "HTTP", option
-    option = replace(option, source="'" + value.replace("'", "''") + "'")
+    option = replace(option, source=value_text(value))
     scheme = match[1].lower() if (match := _SCHEME.match(value)) else None
     if scheme in ("http", "https", "s3"):
         return "HTTP", option

@@ -24,7 +24,7 @@ from dashlake_core.protocol import InputCard, Json, Position
 Control = Literal["text", "calendar", "select", "slider", "checkbox", "file", "selection"]
 GRID_COLUMNS = 12
 MAX_GRID_ROWS = 1000
-_POSITION_KEYS = ("row", "column", "width", "height")
+POSITION_KEYS = ("row", "column", "width", "height")
 _CONTROLS: tuple[Control, ...] = ("text", "calendar", "select", "slider", "checkbox", "file")
 
 
@@ -73,9 +73,9 @@ def computed_options(declare: Declare) -> dict[str, Sql]:
 def position_of(options: Options, width: int, height: int) -> Position:
     """From `position = (0, 6, 6, 4)` or `position = (width = 6)`; what is left out keeps its default."""
     given = options.get("position", Options())
-    if isinstance(given, Options) and (unknown := given.unknown(_POSITION_KEYS)):
+    if isinstance(given, Options) and (unknown := given.unknown(POSITION_KEYS)):
         raise DashlakeError(f"{unknown[0].message} in a position", unknown[0].span, unknown[0].hint)
-    values = [given.get(key) for key in _POSITION_KEYS] if isinstance(given, Options) else given
+    values = [given.get(key) for key in POSITION_KEYS] if isinstance(given, Options) else given
     if not isinstance(values, list) or len(values) not in (2, 4) or {*map(type, values)} - {int, type(None)}:
         raise options.fault("position", "(row, column, width, height), in whole numbers")
     row, column, wide, high = [*values, None, None][:4]

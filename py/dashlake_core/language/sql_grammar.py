@@ -51,8 +51,7 @@ def read_create(cursor: Cursor) -> Create | Macro:
         return Create(_whole(cursor), Options(), "", name, "TABLE", replace, (), _no_rows(cursor))
     columns: list[str] = []
     if cursor.at("(") and not opens_options(cursor, cursor.index):
-        while cursor.expect(*((",", ")") if columns else ("(",))) != ")":
-            columns.append(cursor.name("a column name").text)
+        columns = cursor.listed(lambda: cursor.name("a column name").text)
     cursor.take("WITH")
     options = read_options(cursor)
     cursor.expect("AS")

@@ -72,12 +72,19 @@ def read_type(cursor: Cursor) -> tuple[str, Options]:
 def _sizes(cursor: Cursor) -> list[int]:
     if not cursor.at("(") or cursor.token_at(cursor.index + 1).kind != "number":
         return []
-    sizes: list[int] = []
-    while cursor.expect(*((",", ")") if sizes else ("(",))) != ")":
-        if not (cursor.token.text.isdecimal() and len(cursor.token.text) < 10):
-            raise cursor.expected("a whole number")
-        sizes.append(int(cursor.advance().text))
-    return sizes
+    return cursor.listed(lambda: _size(cursor))
+
+
+def _size(cursor: Cursor) -> int:
+    if not (cursor.token.text.isdecimal() and len(cursor.token.text) < 10):
+        raise cursor.expected("a whole number")
+    return int(cursor.advance().text)
+
+
+def _text(cursor: Cursor) -> str:
+    if cursor.token.kind != "string":
+        raise cursor.expected("text in single quotes")
+    return cursor.advance().value
 
 
 def _with_sizes(name: str, sizes: list[int], cursor: Cursor, start: int) -> str:
@@ -96,11 +103,7 @@ def _with_sizes(name: str, sizes: list[int], cursor: Cursor, start: int) -> str:
 
 def _enum_choices(cursor: Cursor) -> Options:
     start = cursor.index
-    choices: list[str] = []
-    while cursor.expect(*((",", ")") if choices else ("(",))) != ")":
-        if cursor.token.kind != "string":
-            raise cursor.expected("text in single quotes")
-        choices.append(cursor.advance().value)
+    choices = cursor.listed(lambda: _text(cursor))
     span = cursor.span(start, cursor.index)
     source = f"[{cursor.source(start + 1, cursor.index - 1)}]"
     return Options((Option("choices", False, choices, source, span, span),))

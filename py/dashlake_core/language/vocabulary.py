@@ -1,12 +1,11 @@
 """The words that an editor can offer, taken from the tables that the parser and the checks use."""
 
-import json
-import pkgutil
-
 from dashlake_core.charts.request import CARD_OPTIONS, FORM_OPTIONS
+from dashlake_core.charts.vega_keys import places
 from dashlake_core.language.chart_grammar import KINDS, MODIFIERS
 from dashlake_core.language.checks import FORMAT_KEYS, IMPORT_KEYS, INPUT_KEYS, LOAD_KEYS, TABLE_KEYS
 from dashlake_core.language.grammar import CONTROLS
+from dashlake_core.language.inputs import POSITION_KEYS
 from dashlake_core.language.settings import SETTING_KEYS, THEME_KEYS
 from dashlake_core.language.switches import SWITCHES
 from dashlake_core.protocol import Json
@@ -14,7 +13,6 @@ from dashlake_core.protocol import Json
 
 def vocabulary() -> dict[str, Json]:
     """`vega` is a graph: each node maps its keys to the index of their own node, and the root comes first."""
-    position = ("row", "column", "width", "height")
     return {
         "using": {
             "VISUALIZE": [*KINDS, *MODIFIERS],
@@ -32,6 +30,6 @@ def vocabulary() -> dict[str, Json]:
         },
         "methods": {method: list(keys) for method, keys in IMPORT_KEYS.items()},
         "forms": {form: list(keys) for form, keys in FORM_OPTIONS.items()},
-        "nested": {"optimize": list(SWITCHES), "theme": list(THEME_KEYS), "position": list(position)},
-        "vega": json.loads(pkgutil.get_data("dashlake_core.charts", "vega_lite_keys.json") or b"[]"),
+        "nested": {"optimize": list(SWITCHES), "theme": list(THEME_KEYS), "position": list(POSITION_KEYS)},
+        "vega": places(),
     }

@@ -32,9 +32,8 @@ class Locations:
     added: dict[str, Source] = field(default_factory=dict)
 
     def source(self, path: str) -> Source:
-        if known := self.added.get(path) or next(
-            (each for each in self.added.values() if each["url"] == path), None
-        ):
+        by_url = (each for each in self.added.values() if each["url"] == path)
+        if known := self.added.get(path) or next(by_url, None):
             return known
         if self.copied and path in self.copied:
             return Source(
@@ -61,15 +60,10 @@ class Locations:
         """The other origin that a path is on."""
         if not re.match(r"(https?|s3):|//", path, re.IGNORECASE):
             return None
-        there, here = (
-            urlsplit(self.source(path)["url"] if path[0] != "/" else f"https:{path}"),
-            urlsplit(self.base_url),
-        )
-        return (
-            None
-            if there.netloc.lower() == here.netloc.lower()
-            else there.netloc.rpartition("@")[2].lower() or "*"
-        )
+        there = urlsplit(f"https:{path}" if path.startswith("/") else self.source(path)["url"]).netloc.lower()
+        if there == urlsplit(self.base_url).netloc.lower():
+            return None
+        return there.rpartition("@")[2] or "*"
 
 
 async def sources_of(node: Node, inputs: Inputs, locations: Locations) -> list[Source]:
@@ -84,12 +78,9 @@ async def sources_of(node: Node, inputs: Inputs, locations: Locations) -> list[S
     options = node.imported.options
 
     async def text(option: Option) -> str:
-        is_computed = isinstance(option.value, Expression | Identifier) and not option.is_named("method")
-        value = (
-            await inputs.evaluate(inputs.program.expression(option_sql(option), node.index), inputs)
-            if is_computed
-            else option.value
-        )
+        value = option.value
+        if isinstance(value, Expression | Identifier) and not option.is_named("method"):
+            value = await inputs.evaluate(inputs.program.expression(option_sql(option), node.index), inputs)
         if value is None:
             raise Unset(f'Waiting for the inputs of "{option.key}"', option.span)
         return str(value.text if isinstance(value, Identifier) else value)

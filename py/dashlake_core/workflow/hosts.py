@@ -19,10 +19,7 @@ def hosts_of(program: Program, locations: Locations) -> list[str]:
         try:
             addresses += spec_urls(statement) if isinstance(statement, syntax.Visualize) else []
             # Options are queries too, and can name files.
-            for sql in [
-                *([node.sql] if node.sql else []),
-                *(statement.options.expressions() if statement else ()),
-            ]:
+            for sql in filter(None, [node.sql, *(statement.options.expressions() if statement else ())]):
                 found = references_in(sql, program.inputs, ())
                 addresses += [*found.tables, *(url for each in found.files.values() for url in each.urls)]
         except DashlakeError:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from dashlake_core.errors import DashlakeError, Span
-from dashlake_core.language.sql import call_name, to_sql
+from dashlake_core.language.sql import call_name, quote, to_sql
 from dashlake_core.language.suggest import did_you_mean
 from dashlake_core.language.syntax import Sql
 from dashlake_core.planner import trees
@@ -20,16 +20,10 @@ _READER_OPTIONS = {
     "delim": "delimiter", "sep": "delimiter", "nullstr": "null", "dateformat": "date_format",
     "timestampformat": "timestamp_format", "decimal_separator": "decimal",
 }  # fmt: skip
-CLOCK_CALLS = frozenset(
-    {
-        "now",
-        "today",
-        "current_date",
-        "get_current_timestamp",
-        "transaction_timestamp",
-        "current_localtimestamp",
-    }
-)
+CLOCK_CALLS = frozenset({
+    "now", "today", "current_date", "get_current_timestamp", "transaction_timestamp",
+    "current_localtimestamp",
+})  # fmt: skip
 CLOCK_WORDS = (exp.CurrentDate, exp.CurrentTimestamp, exp.Localtimestamp)
 # The nodes that can name something that a script defines.
 NAMING = (exp.Table, exp.Anonymous, exp.Column, exp.Placeholder, exp.Dot, *CLOCK_WORDS)
@@ -149,13 +143,7 @@ def _file_reference(node: exp.Expr, span: Span) -> FileReference:
 
 
 def _option_text(value: exp.Expr) -> str:
-    if isinstance(value, exp.Struct):
-        return (
-            "("
-            + ", ".join(
-                f"{to_sql(exp.to_identifier(each.this.name, quoted=True))} = {to_sql(each.expression)}"
-                for each in value.expressions
-            )
-            + ")"
-        )
-    return to_sql(value)
+    if not isinstance(value, exp.Struct):
+        return to_sql(value)
+    pairs = (f"{quote(each.this.name)} = {to_sql(each.expression)}" for each in value.expressions)
+    return f"({', '.join(pairs)})"

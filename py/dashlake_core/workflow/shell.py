@@ -56,12 +56,9 @@ def with_statement(
     longer = compile_script(parse_script(f"{before}{text[: statement.span.end]};\n"))
 
     def shift(error: DashlakeError) -> DashlakeError:
-        inside = error.span is not None and error.span.start >= len(before)
-        span = (
-            Span(error.span.start - len(before), error.span.end - len(before))
-            if inside and error.span
-            else statement.span
-        )
+        span = statement.span
+        if error.span and error.span.start >= len(before):
+            span = Span(error.span.start - len(before), error.span.end - len(before))
         return DashlakeError(error.message, span, error.hint)
 
     return longer, longer.nodes[-1], shift
@@ -83,18 +80,13 @@ async def table_infos(database: Database, inputs: Inputs) -> list[TableInfo]:
     for node in [*program.latest_tables(), *added]:
         kind = kind_of(node, database.catalog)
         try:
-            columns = (
-                (await database.table(node, inputs)).columns
-                if node in added
-                else (await database.binder.definition(node, program, files)).columns
-            )
-            note = (
-                _NOTES[database.catalog["tables"][spark_name(node)]["publish"]]
-                if kind == "spark"
-                else ""
-                if columns
-                else "not loaded yet"
-            )
+            if node in added:
+                columns = (await database.table(node, inputs)).columns
+            else:
+                columns = (await database.binder.definition(node, program, files)).columns or []
+            note = "" if columns else "not loaded yet"
+            if kind == "spark":
+                note = _NOTES[database.catalog["tables"][spark_name(node)]["publish"]]
         except EngineLost:
             raise
         except DashlakeError as error:
@@ -104,7 +96,7 @@ async def table_infos(database: Database, inputs: Inputs) -> list[TableInfo]:
             TableInfo(
                 name=node.name,
                 kind="spark" if kind == "spark" else "view" if is_view else "table",
-                columns=columns or [],
+                columns=columns,
                 note=note,
             )
         )

@@ -37,12 +37,11 @@ class States:
     def open(self, program: Program) -> None:
         self._program, self._ran = program, set()
         self._nodes = {_key(node): node for node in program.nodes}
-        kept = {
+        self._statuses = {
             key: status
             for key, status in self._statuses.items()
             if key in self._nodes and status.state in ("done", "running")
         }
-        self._statuses = kept
         for node in program.nodes:
             passive = isinstance(node.statement, syntax.Set | syntax.Declare | syntax.Page)
             fresh = (

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from dashlake_core.errors import DashlakeError
-from dashlake_core.ingest import options as ingest
+from dashlake_core.ingest.options import LoadOptions
 from dashlake_core.language import editing
 from dashlake_core.language.parser import parse_script
 
@@ -130,5 +130,6 @@ def test_a_file_that_the_script_already_imports_adds_nothing():
 
 def test_the_vocabulary_is_json():
     words = json.loads(json.dumps(editing.vocabulary()))
-    assert set(ingest.KEYS) <= set(words["options"]["LOAD"])
+    read = {"null" if key == "nulls" else key for key in vars(LoadOptions())}
+    assert read <= set(words["options"]["LOAD"])
     assert "encoding" in words["vega"][0]
