@@ -11,6 +11,7 @@ from dashlake_core.language.options import Expression, Identifier, Options, Valu
 from dashlake_core.language.syntax import Declare, Sql
 from dashlake_core.language.values import (
     element_type,
+    is_date_range,
     is_decimal,
     is_float,
     is_integer,
@@ -23,7 +24,7 @@ from dashlake_core.protocol import InputCard, Json, Position
 Control = Literal["text", "calendar", "select", "slider", "checkbox", "file", "selection"]
 GRID_COLUMNS = 12
 MAX_GRID_ROWS = 1000
-_POSITION_KEYS = ("row", "column", "width", "height")
+POSITION_KEYS = ("row", "column", "width", "height")
 _CONTROLS: tuple[Control, ...] = ("text", "calendar", "select", "slider", "checkbox", "file")
 
 
@@ -72,9 +73,9 @@ def computed_options(declare: Declare) -> dict[str, Sql]:
 def position_of(options: Options, width: int, height: int) -> Position:
     """From `position = (0, 6, 6, 4)` or `position = (width = 6)`; what is left out keeps its default."""
     given = options.get("position", Options())
-    if isinstance(given, Options) and (unknown := given.unknown(_POSITION_KEYS)):
+    if isinstance(given, Options) and (unknown := given.unknown(POSITION_KEYS)):
         raise DashlakeError(f"{unknown[0].message} in a position", unknown[0].span, unknown[0].hint)
-    values = [given.get(key) for key in _POSITION_KEYS] if isinstance(given, Options) else given
+    values = [given.get(key) for key in POSITION_KEYS] if isinstance(given, Options) else given
     if not isinstance(values, list) or len(values) not in (2, 4) or {*map(type, values)} - {int, type(None)}:
         raise options.fault("position", "(row, column, width, height), in whole numbers")
     row, column, wide, high = [*values, None, None][:4]
@@ -143,7 +144,7 @@ def _constant(declare: Declare, key: str) -> Json:
             return _scalar(value, element)
         if isinstance(value, Expression) and _spelt(value.sql.tree) is None:
             raise _Computed
-        if length == 2 and isinstance(value, str) and (element == "DATE" or is_timestamp(element)):
+        if isinstance(value, str) and is_date_range(declare.type):
             return value  # a preset, such as 'last 30 days'
         values = value if isinstance(value, list) else [value]
         if length not in (None, len(values)):

@@ -6,21 +6,30 @@ SELECT v.miles FROM (SELECT distance / 100 AS miles, tailnum FROM flights WHERE 
 
 from sqlglot import exp
 
-from dashlake_core.aggregates.calls import aggregate_of, aggregates_in, is_grouped, is_plain
+from dashlake_core.aggregates.calls import (
+    UNNESTING,
+    aggregate_of,
+    aggregates_in,
+    group_keys,
+    has_grouping_sets,
+    is_aggregate,
+    is_grouped,
+    is_plain,
+)
 from dashlake_core.planner import trees
 
 _ORDER_FREE = {"count", "sum", "avg", "min", "max", "median", "stddev_samp", "var_samp", "quantile_cont"}
 
 
 def merge_subqueries(tree: exp.Expr) -> exp.Expr:
-    merged = tree.copy()
-    _prune_columns(merged)
-    for select in trees.selects(merged):
+    """Changes the tree in place, and returns it."""
+    _prune_columns(tree)
+    for select in trees.selects(tree):
         _flatten_inner_joins(select)
         for source in trees.sources(select):
             if isinstance(source, exp.Subquery) and _can_merge(select, source):
                 merge_into(select, source)
-    return merged
+    return tree
 
 
 def _flatten_inner_joins(select: exp.Select) -> None:
@@ -37,7 +46,7 @@ def _flatten_inner_joins(select: exp.Select) -> None:
 
 def _can_merge(select: exp.Select, source: exp.Subquery) -> bool:
     inner = source.this
-    if not is_plain(inner) or not trees.sources(inner) or inner.args.get("limit") or inner.args.get("offset"):
+    if not is_plain(inner) or not trees.sources(inner) or trees.is_limited(inner):
         return False
     if not trees.keeps_left_rows(select) or not trees.keeps_left_rows(inner):
         return False
@@ -48,16 +57,30 @@ def _can_merge(select: exp.Select, source: exp.Subquery) -> bool:
     offered = {item.alias.lower() for item in inner.expressions}
     if any(each.table == source.alias and each.name.lower() not in offered for each in trees.columns(select)):
         return False
-    join = source.parent
-    if isinstance(join, exp.Join) and not trees.is_inner(join):
+    if has_grouping_sets(select) and _confuses_keys(select, source):
+        return False
+    if trees.outer_join_of(source):
         # A computed column would stop being NULL on the rows that the join pads.
         simple = all(isinstance(item.this, exp.Column) for item in inner.expressions)
-        return (
-            simple
-            and not trees.joins_of(inner)
-            and not trees.has_query(trees.all_of(each.copy() for each in trees.where_of(inner)))
-        )
+        return simple and not trees.joins_of(inner) and not any(map(trees.has_query, trees.where_of(inner)))
     return True
+
+
+def _confuses_keys(select: exp.Select, source: exp.Subquery) -> bool:
+    """Two expressions would become the same grouping key, though a grouping set makes only one NULL."""
+    values = {item.alias.lower(): item.this for item in source.this.expressions}
+
+    def value(node: exp.Expr) -> exp.Expr | None:
+        is_read = isinstance(node, exp.Column) and node.table == source.alias
+        return values[node.name.lower()].copy() if is_read else None
+
+    def merged(node: exp.Expr) -> str:
+        return trees.key(trees.substitute(node, value))
+
+    keys = {merged(each): trees.key(each) for each in group_keys(select)}
+    parts = (each for each in select.iter_expressions() if each.arg_key not in ("from_", "joins", "where"))
+    grouped = (node for part in parts for node in part.walk(prune=is_aggregate) if trees.columns(node))
+    return any(keys.get(merged(node)) not in (None, trees.key(node)) for node in grouped)
 
 
 def _ignores_row_order(select: exp.Select) -> bool:
@@ -74,7 +97,7 @@ def merge_into(select: exp.Select, source: exp.Subquery) -> None:
         if reference.table == source.alias:
             reference.replace(trees.wrap(trees.constant(values[reference.name.lower()].copy())))
     conditions = trees.where_of(inner)
-    if isinstance(holder, exp.Join) and not trees.is_inner(holder):
+    if trees.outer_join_of(source):
         holder.set("on", trees.all_of(trees.conjuncts(holder.args.get("on")) + conditions))
     else:
         trees.set_where(select, conditions + trees.where_of(select))
@@ -85,7 +108,7 @@ def merge_into(select: exp.Select, source: exp.Subquery) -> None:
 
 
 def _prune_columns(tree: exp.Expr) -> None:
-    for source in list(tree.find_all(exp.Subquery)):
+    for source in trees.find(tree, exp.Subquery):
         select = source.parent_select
         if not source.alias or select is None or not _can_prune(source.this):
             continue
@@ -99,7 +122,7 @@ def _prune_columns(tree: exp.Expr) -> None:
             if not items or (filler != "1" and len(parts) == 1 and not any(map(aggregates_in, items))):
                 items.append(trees.named(trees.formula(filler), "__row"))
             part.set("expressions", items)
-    for exists in tree.find_all(exp.Exists):
+    for exists in trees.find(tree, exp.Exists):
         if is_plain(exists.this) and not exists.this.args.get("order"):
             exists.this.set("expressions", [trees.named(exp.Literal.number(1), "__row")])
 
@@ -117,5 +140,4 @@ def _can_prune(query: exp.Expr) -> bool:
     numbered = any(
         trees.position(each) is not None for each in entries + (group.expressions if group else [])
     )
-    unnests = any(each.name.lower() == "unnest" for each in query.find_all(exp.Anonymous))
-    return not query.args.get("distinct") and not numbered and not unnests
+    return not query.args.get("distinct") and not numbered and not trees.calls(query, UNNESTING)

@@ -15,7 +15,14 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from dashlake_core.aggregates.calls import aggregate_of, aggregates_in, group_keys, has_window
+from dashlake_core.aggregates.calls import (
+    AGGREGATES,
+    UNNESTING,
+    aggregates_in,
+    group_keys,
+    has_window,
+    is_aggregate,
+)
 from dashlake_core.language.sql import call_name
 from dashlake_core.planner import trees
 from dashlake_core.planner.outcome import Unsupported
@@ -26,6 +33,7 @@ SELECTION = "__selection"
 Schemas = Mapping[str, list[Column] | None]
 SelectionExpander = Callable[[exp.Expr, Scope], exp.Expr]
 
+_UNREAD = (exp.Pivot, exp.Columns, exp.TableSample, exp.Comprehension, exp.Summarize, exp.PositionalColumn)
 _SELECT_PARTS = {
     "expressions", "from_", "joins", "where", "group", "having", "qualify", "order", "limit", "offset",
     "distinct", "with_", "windows",
@@ -48,12 +56,26 @@ class _Output:
 
 def qualify(tree: exp.Expr, schemas: Schemas, selection: SelectionExpander | None = None) -> exp.Expr:
     """Raises `Unsupported` for SQL that has to run as it was written."""
-    for node in tree.walk():
-        if isinstance(node, exp.Pivot | exp.Columns | exp.TableSample | exp.Comprehension | exp.Summarize):
-            raise Unsupported(f"it uses {node.key.upper()}")
-        if call_name(node) in trees.VOLATILE or call_name(node) == "columns":
-            raise Unsupported(f"it calls {call_name(node)}()")
+    for node in trees.find(tree, exp.Anonymous, exp.Star, *_UNREAD):
+        if reason := _why_unread(node):
+            raise Unsupported(reason)
     return _Qualifier(schemas, selection).query(tree.copy(), None, {}).tree
+
+
+def _why_unread(node: exp.Expr) -> str | None:
+    if isinstance(node, exp.Star):
+        is_plain = isinstance(node.parent, exp.Select | exp.Column | exp.Anonymous)
+        return None if is_plain else "it has a * inside an expression"
+    name = call_name(node)
+    if name is None:
+        return f"it uses {node.key.upper()}"
+    if name in trees.VOLATILE or name == "columns":
+        return f"it calls {name}()"
+    # In `x.upper()` the tree has no column x, and in `(x).sum()` the aggregate has no argument.
+    chain = node.parent if isinstance(node.parent, exp.Dot) and node.arg_key == "expression" else None
+    if chain and (name in AGGREGATES or not trees.columns(chain.this)):
+        return f"it calls {name}() with a dot"
+    return None
 
 
 class _Qualifier:
@@ -90,7 +112,7 @@ class _Qualifier:
     ) -> _Output:
         if node.args.get("by_name"):
             raise Unsupported("it has a UNION BY NAME")
-        left, right = (self.query(side.copy(), outer, ctes) for side in (node.this, node.expression))
+        left, right = (self.query(side, outer, ctes) for side in (node.this, node.expression))
         node.set("this", exp.Subquery(this=left.tree))
         node.set("expression", exp.Subquery(this=right.tree))
         names = [each.name.lower() for each in left.fields]
@@ -125,7 +147,7 @@ class _Qualifier:
             return result
         if isinstance(node, exp.Subquery | exp.Lateral) and isinstance(node.this, exp.Query | exp.Values):
             # DuckDB lets any subquery read the sources to its left.
-            output = self.query(node.this.copy(), Scope(list(scope.sources), scope.outer), ctes)
+            output = self.query(node.this, Scope(list(scope.sources), scope.outer), ctes)
             return self._derived(output, name, given, node.meta.get("origin"), scope)
         return self._generated(node, name, given, scope, ctes)
 
@@ -184,8 +206,8 @@ class _SelectQualifier:
         if where := select.args.get("where"):
             select.set("where", self.expression(where))
         self._group()
-        keys = {trees.key(each) for each in group_keys(select)}
         if having := select.args.get("having"):
+            keys = {trees.key(each) for each in group_keys(select)}
             select.set("having", self.expression(having, keys))
         for part in ("qualify", "limit", "offset"):
             if select.args.get(part):
@@ -196,12 +218,20 @@ class _SelectQualifier:
             "expressions",
             [trees.named(item.this, name) for item, name in zip(self.items, names, strict=True)],
         )
+        self._refuse_outer_aggregates()
         known = [trees.bare(item.this) for item in self.items]
         metas = [each.meta if isinstance(each, exp.Column) else {} for each in known]
         fields = [
             Field(name, meta.get("type"), meta.get("base")) for name, meta in zip(names, metas, strict=True)
         ]
         return _Output(select, fields, self.open)
+
+    def _refuse_outer_aggregates(self) -> None:
+        """An aggregate over only an outer query's columns groups that query, and not its own."""
+        outer = self.scope.outer.aliases() if self.scope.outer else set()
+        for each in aggregates_in(self.select) if outer else ():
+            if (used := trees.aliases_in(each)) and used <= outer:
+                raise Unsupported("a subquery aggregates the columns of the query around it")
 
     def _sources(self) -> None:
         if first := self.select.args.get("from_"):
@@ -289,9 +319,10 @@ class _SelectQualifier:
 
     def _entry(self, entry: exp.Expr) -> exp.Expr:
         """An entry of GROUP BY or ORDER BY, where a number or a bare alias is a select item."""
-        index = trees.position(entry)
-        if isinstance(entry, exp.Column) and not entry.table:
-            same = [i for i, item in enumerate(self.items) if item.alias.lower() == entry.name.lower()]
+        bare = trees.bare(entry)
+        index = trees.position(bare)
+        if isinstance(bare, exp.Column) and not bare.table:
+            same = [i for i, item in enumerate(self.items) if item.alias.lower() == bare.name.lower()]
             index = same[-1] if same else None
         if index is not None and not 0 <= index < len(self.items):
             raise Unsupported("it names a column by a number that is out of range")
@@ -302,7 +333,7 @@ class _SelectQualifier:
 
     def _by_index(self, index: int) -> exp.Expr:
         value = self.items[index].this
-        if trees.has_query(value) or any(call_name(each) == "unnest" for each in value.walk()):
+        if trees.has_query(value) or trees.calls(value, UNNESTING):
             return exp.Literal.number(index + 1)
         return trees.constant(value.copy())
 
@@ -313,18 +344,18 @@ class _SelectQualifier:
             if isinstance(each, exp.Column):
                 return self._column(each, keys)
             if isinstance(each, exp.Select | exp.SetOperation):
-                return self.owner.query(each.copy(), self.scope, self.ctes).tree
+                return self.owner.query(each, self.scope, self.ctes).tree
             if isinstance(each, exp.Window) and (name := each.args.get("alias")):
                 return self.expression(self._inlined(each.copy(), name.name), keys)
             if call_name(each) == SELECTION:
                 marker = each.copy()
                 marker.set("expressions", [self.expression(argument) for argument in each.expressions])
                 return self.owner.selection(marker, self.scope) if self.owner.selection else exp.true()
-            if keys is not None and aggregate_of(each):
+            if keys is not None and is_aggregate(each):
                 return self.expression(each)
             return None
 
-        return trees.substitute(node, resolve)
+        return self._column(node, keys) if isinstance(node, exp.Column) else trees.substitute(node, resolve)
 
     def _inlined(self, window: exp.Expr, name: str) -> exp.Expr:
         if name.lower() not in self.windows:
