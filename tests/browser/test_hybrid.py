@@ -84,9 +84,12 @@ def test_on_a_slow_link_the_server_takes_over_in_mid_query(page, hybrid):
     assert '"remaining"' in page.sent[-1]
 
 
-def test_without_the_server_the_client_goes_on_and_the_rest_recovers_by_itself(page, hybrid):
+def test_when_the_server_is_killed_the_client_goes_on_and_the_rest_recovers_by_itself(page, hybrid):
     hybrid.stop()
     try:
+        with hybrid.own_process():
+            call(page, "setInput", "least", 300)
+            check(page, hybrid, "detail", DETAIL.format("north", 300))
         call(page, "setInput", "least", 500)
         call(page, "setInput", "divisor", 11)
         expect(chart(page, "detail").locator(".dl-chart-error")).to_contain_text("server", timeout=90_000)

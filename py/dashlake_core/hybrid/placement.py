@@ -1,5 +1,6 @@
 """Client or Spark: each side's cost from measured speeds, and the cheaper one."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,9 @@ from dashlake_core.scan.request import Estimate
 
 PARALLEL_REQUESTS = 6
 HEALTH_SECONDS = 10
+CLIENT_ROWS_PER_MS = 8_000
+TELLING_MS = 100  # a shorter query is mostly planning
+MOST_CORRECTION = 4
 # Spark is shared and paid for, so it must be clearly faster to be chosen.
 MARGIN = 1.2
 
@@ -27,11 +31,11 @@ class Server:
 
 
 class Speeds:
-    """The starting values are rough; each large query replaces half of them with what it measured."""
+    """The first estimates are rough. Each long query then corrects those of the side that it ran on."""
 
     def __init__(self, ports: Ports, version: str) -> None:
         self.version = version
-        self.rows_per_ms = 8_000.0
+        self._corrections = {"client": 1.0, "spark": 1.0}
         self.notify: Callable[[str, str], None] = lambda kind, message: None
         self._told_stale = False
         self._ports = ports
@@ -77,13 +81,17 @@ class Speeds:
             + trips * traffic["latency_ms"]
         )
         # Rows that are kept need no decoding, which is most of the work.
-        return (
-            fetch + sum(each.rows / (1 if each.fetch_bytes else 5) for each in estimates) / self.rows_per_ms
-        )
+        rows = sum(each.rows / (1 if each.fetch_bytes else 5) for each in estimates)
+        return (fetch + rows / CLIENT_ROWS_PER_MS) * self._corrections["client"]
 
-    def observe(self, rows: int, computing_ms: float) -> None:
-        if rows > 200_000 and computing_ms > 0:
-            self.rows_per_ms = (self.rows_per_ms + rows / computing_ms) / 2
+    def spark_cost(self, server: Server, rows: int) -> float:
+        return server.cost(rows) * self._corrections["spark"]
+
+    def observe(self, side: str, estimated_ms: float, actual_ms: float) -> None:
+        """It goes half the way, and within bounds: a side that looks too slow is never measured again."""
+        if estimated_ms > TELLING_MS:
+            corrected = self._corrections[side] * math.sqrt(actual_ms / estimated_ms)
+            self._corrections[side] = min(MOST_CORRECTION, max(1 / MOST_CORRECTION, corrected))
 
 
 def _bytes_per_ms(traffic: Traffic) -> float:

@@ -13,13 +13,13 @@ from dashlake_core.cache.slices import Slices, create_table
 from dashlake_core.catalog import Catalog
 from dashlake_core.errors import DashlakeError, NotPublished, ServerUnavailable
 from dashlake_core.hybrid.offload import smaller
-from dashlake_core.hybrid.placement import MARGIN
 from dashlake_core.language.settings import Settings
 from dashlake_core.manifest import Dataset
 from dashlake_core.planner.pieces import Piece, Split
 from dashlake_core.planner.plan import Context, Plan, typed
 from dashlake_core.ports import Ports
 from dashlake_core.running.answers import combination_of, read_answer, stored_answers
+from dashlake_core.running.choosing import spark_is_cheaper
 from dashlake_core.running.handover import StartAgain
 from dashlake_core.running.pieces import Maker, kept_slice, open_piece
 from dashlake_core.running.prepared import Prepared
@@ -73,6 +73,7 @@ class Executor:
         """SQL for the answer, with its own names (made distinct) and types. It is valid in this context."""
         prepared = self.prepare(question)
         route = await self.route(question, prepared, trace)
+        side, start = trace.placement, self.ports.clock.elapsed()
         async with contextlib.AsyncExitStack() as stack:
             try:
                 sql = await stack.enter_async_context(self._follow(route, question, prepared, trace))
@@ -97,6 +98,8 @@ class Executor:
             )
             trace.sql = before + sql + after
             yield trace.sql
+        if trace.placement == side and trace.source != "cache" and (estimate := trace.estimates.get(side)):
+            self.server.speeds.observe(side, estimate, (self.ports.clock.elapsed() - start) * 1000)
 
     async def route(self, question: Question, prepared: Prepared, trace: Trace) -> Route:
         if question.on != "spark" and (stored := self._stored(question, trace)):
@@ -124,7 +127,7 @@ class Executor:
             question.on == "auto"
             and on_spark
             and self.ports.remote
-            and await self._spark_is_cheaper(question, prepared, local, trace)
+            and await spark_is_cheaper(question, prepared, local, self.reads, self.server.speeds, trace)
         ):
             return self._to_spark(question, prepared, trace, trace.reason)
         return await self._on_client(question, prepared, local)
@@ -180,47 +183,6 @@ class Executor:
             return Route("plan", local)
         split = await self.summaries.worth_using(question, prepared, local)
         return Route("summaries", split=split) if split else Route("plan", local)
-
-    async def _spark_is_cheaper(
-        self, question: Question, prepared: Prepared, local: Plan, trace: Trace
-    ) -> bool:
-        sizes = [
-            sum(part["bytes"] for part in self.datasets[read.relation]["parts"])
-            for read in local.reads
-            if read.relation in self.datasets
-        ]
-        if sum(sizes) < 500_000:
-            trace.reason = "the files that answer it are small"
-            return False
-        estimates = await self.reads.estimates(local, question)
-        client = trace.estimates["client"] = round(await self.server.speeds.client_cost(estimates), 1)
-        trace.estimates["spark"] = None
-        try:
-            server = await self.server.speeds.server()
-        except ServerUnavailable as error:
-            trace.reason = error.message
-            return False
-        if question.ad_hoc and not server.adhoc:
-            trace.reason = "the server takes only the script's own statements"
-            return False
-        kept = all(kept_slice(piece, question, self.slices, self.settings) for piece in prepared.cut().pieces)
-        rows = sum(
-            self.catalog["tables"][name].get("rows", 0)
-            for name, each in question.bound.relations.items()
-            if each.kind == "spark"
-        )
-        spark = trace.estimates["spark"] = 0 if kept else round(server.cost(rows), 1)
-        too_large = (
-            not all(each.fits for each in estimates)
-            and not prepared.streamed.pieces
-            and all(read.limit is None for read in local.reads)
-        )
-        trace.reason = (
-            "it does not fit the browser's memory"
-            if too_large
-            else f"about {client:,.0f} ms in the browser and {spark:,.0f} ms on Spark"
-        )
-        return too_large or spark * MARGIN < client
 
     def _follow(
         self, route: Route, question: Question, prepared: Prepared, trace: Trace

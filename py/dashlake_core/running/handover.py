@@ -33,7 +33,7 @@ def handover(
         ahead = (clock.elapsed() - start) * 1000 * (1 - done) / max(done, 1e-6)
         try:
             speed = await server.speeds.server()
-            spark = speed.cost(int(estimate.rows * (1 - done if continues else 1)))
+            spark = server.speeds.spark_cost(speed, int(estimate.rows * (1 - done if continues else 1)))
             crowded = await server.ports.engine.memory_bytes() > 4 * memory_budget + 256_000_000
             if (ahead < HANDOVER_GAIN * spark and not crowded) or (question.ad_hoc and not speed.adhoc):
                 return False

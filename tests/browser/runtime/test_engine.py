@@ -1,6 +1,9 @@
+import io
 import json
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from dashlake_core.supported_functions import AGGREGATE, SCALAR
@@ -83,3 +86,28 @@ def test_the_list_of_functions_is_the_browsers(engine):
     )
     assert {name for (name,) in found} <= SCALAR | AGGREGATE
     assert not {"current_date", "json_extract"} & SCALAR
+
+
+def test_a_fold_stores_only_its_querys_result(engine, publish):
+    """The files differ in a column's width, and the query both filters and leaves a column out."""
+    tables = [
+        pa.table({"unused": range(9000), "key": ["a", "it's", None] * 3000, "n": pa.array(range(9000), kind)})
+        for kind in (pa.int32(), pa.int64())
+    ]
+    pieces = []
+    for number, table in enumerate(tables):
+        pq.write_table(table, content := io.BytesIO(), row_group_size=3000)
+        source = publish(content.getvalue(), f"{number}.parquet")
+        pieces += [{"source": source, "row_group": group} for group in range(3)]
+    columns = [{"name": "unused", "type": "BIGINT"}, {"name": "key", "type": "VARCHAR"}]
+    columns.append({"name": "n", "type": "BIGINT"})
+    query = "SELECT key, count(*) AS rows, sum(n) AS total FROM __decoded WHERE n >= 300 GROUP BY key"
+    engine.call("fold", "folded", pieces, columns, query)
+    assert engine.rows("SELECT count(*) FROM folded") == [[6]]
+    assert engine.rows("SELECT key, sum(rows), sum(total) FROM folded GROUP BY key ORDER BY key") == [
+        [key, 5800, 2 * sum(range(300 + place, 9000, 3))] for place, key in enumerate(["a", "it's", None])
+    ]
+    with pytest.raises(PortError, match="Could not convert"):
+        engine.call("fold", "failed", pieces, columns, "SELECT sum(CAST(key AS INTEGER)) FROM __decoded")
+    engine.call("insert", "t", pieces[:1], columns)
+    assert engine.rows("SELECT count(*), sum(n) FROM t") == [[3000, sum(range(3000))]]
