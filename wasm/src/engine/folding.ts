@@ -6,7 +6,7 @@
  * function with a macro of our query, so the insert stores the query's result.
  */
 
-import { END_OF_STREAM, schemaOf } from "../bytes";
+import { concat, END_OF_STREAM, schemaOf } from "../bytes";
 import { Fault } from "../fault";
 import type { Column } from "../generated/protocol";
 import type { Reading } from "../parquet/pieces";
@@ -31,27 +31,24 @@ export function foldInto(
     SELECT * FROM (${query})`;
   return database.session(async (run) => {
     let [rows, create] = [0, true];
-    let schema: Uint8Array | undefined;
-    const feed = (bytes: Uint8Array) =>
-      run((connection) =>
-        duckdb.insertArrowFromIPCStream(connection, bytes, { name: table, schema: "main", create }),
-      );
-    const finish = () => {
-      feed(END_OF_STREAM);
-      create = false;
+    let parts: Uint8Array[] = []; // a schema, then the batches that have it
+    // In one call: DuckDB-Wasm keeps pointers into the bytes of a call, which it frees when that returns.
+    const insert = () => {
+      const [stream, options] = [concat([...parts, END_OF_STREAM]), { name: table, schema: "main", create }];
+      run((connection) => duckdb.insertArrowFromIPCStream(connection, stream, options));
+      [parts, create] = [[], false];
     };
     run((connection) => duckdb.runQuery(connection, macro));
-    // Streams with one schema are fed as one, since the query is planned anew for each.
+    // The query is planned anew for each stream, so those with one schema are joined.
     await reading.each((arrow) => {
-      const own = schemaOf(arrow);
-      const continues = schema?.length === own.length && schema.every((byte, at) => byte === own[at]);
-      if (schema && !continues) finish();
-      feed(arrow.subarray(continues ? own.length : 0, -END_OF_STREAM.length));
-      schema = own.slice();
+      const schema = schemaOf(arrow);
+      if (parts.length && String(parts[0]) !== String(schema)) insert();
+      if (!parts.length) parts.push(schema);
+      parts.push(arrow.subarray(schema.length, -END_OF_STREAM.length));
       rows += readArrow(arrow).numRows;
     });
     if (rows !== reading.rows)
       throw new Fault(`${rows} rows were read where there should be ${reading.rows}`);
-    finish();
+    insert();
   });
 }
