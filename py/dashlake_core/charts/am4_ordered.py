@@ -72,16 +72,18 @@ def reduce_ordered(ordered: Ordered, width: int, zoom: Sequence[Json] | None) ->
     overhangs = low > ordered.extent[0] or high < ordered.extent[1]
     shown = f" WHERE {x} BETWEEN {double(low)} AND {double(high)}" if overhangs else ""
     # The right edge of the plot belongs to its last pixel.
-    picks = (
-        f"SELECT unnest([min(start) - 1, min(start), {extremes}]) AS __row "
+    pixels = (
         f"FROM (SELECT {pixel} AS pixel, min(rowid) AS start, {found} FROM {table}{shown} GROUP BY 1) "
         f"GROUP BY least(pixel, {width - 1})"
     )
-    # The line runs on to the first row beyond the edge.
-    beyond = f"SELECT unnest([count(*) - 1, count(*)]) FROM {table} WHERE {x} <= {double(high)}"
-    last = beyond if overhangs else f"SELECT {ordered.rows - 1}"
+    own = f"min(start) - 1, min(start), {extremes}"
+    if overhangs:  # the line runs on to the first row beyond the edge
+        beyond = f"SELECT unnest([count(*) - 1, count(*)]) FROM {table} WHERE {x} <= {double(high)}"
+        picks = f"SELECT unnest([{own}]) AS __row {pixels} UNION {beyond}"
+    else:
+        picks = f"SELECT DISTINCT unnest([{own}, {ordered.rows - 1}]) AS __row {pixels}"
     listed = ", ".join(quote(column["name"]) for column in ordered.columns)
-    return f"SELECT {listed} FROM {table} JOIN ({picks} UNION {last}) ON rowid = __row ORDER BY __row"
+    return f"SELECT {listed} FROM {table} JOIN ({picks}) ON rowid = __row ORDER BY __row"
 
 
 def _step(value: str, low: float, high: float, steps: float) -> str | None:

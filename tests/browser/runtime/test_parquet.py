@@ -244,8 +244,7 @@ def scrambled(content):
     [
         (lambda content: content[:-100], "is a Parquet file that was cut short"),
         (lambda content: b"", "is empty"),
-        (lambda content: b"<!DOCTYPE html><title>Sign in</title>", "is an HTML page"),
-        (lambda content: b"version https://git-lfs.github.com/spec/v1\noid sha256:0", "is a Git LFS pointer"),
+        (lambda content: b"<!DOCTYPE html><title>Sign in</title>", "is not a Parquet file"),
         (lambda content: content[:-200] + bytes(192) + content[-8:], "is a damaged Parquet file"),
         (scrambled, "is a damaged Parquet file"),
     ],

@@ -1,4 +1,4 @@
-/** Opening Parquet files, and saying what a file is when it is not one. */
+/** Opening Parquet files. */
 
 import { viewOf } from "../bytes";
 import { Fault } from "../fault";
@@ -47,21 +47,19 @@ async function readFooter(bytes: CachedFile, source: Source, signal: AbortSignal
   const isParquet = tail.length >= 8 && ascii(tail.subarray(-4)) === "PAR1";
   const length = isParquet ? viewOf(tail).getUint32(tail.length - 8, true) + 8 : 0;
   if (!isParquet || length + 4 > (bytes.file.size ?? Number.POSITIVE_INFINITY)) {
-    const head = tail.length < asked ? tail.subarray(0, 512) : await bytes.file.read(0, 512, signal);
+    const head = tail.length < asked ? tail.subarray(0, 4) : await bytes.file.read(0, 4, signal);
     bytes.forget();
-    throw new Fault(`${bytes.file.name} ${whatItIs(ascii(head), ascii(tail.subarray(-4)))}`);
+    throw new Fault(`${bytes.file.name} ${whatIsWrong(ascii(head), ascii(tail.subarray(-4)))}`);
   }
   if (length > tail.length) tail = await bytes.tail(length, signal);
   return tail.slice(-length);
 }
 
-function whatItIs(head: string, end: string): string {
-  const text = head.trimStart().toLowerCase();
+/** The core's `not_parquet` goes on to tell other kinds of file apart. */
+function whatIsWrong(head: string, end: string): string {
   if (!head) return "is empty, not a Parquet file";
   if (end === "PARE") return "is an encrypted Parquet file, which dashlake cannot read";
-  if (head.startsWith("PAR1")) return "is a Parquet file that was cut short: its footer is missing";
-  if (text.startsWith("version https://git-lfs"))
-    return "is a Git LFS pointer, not the Parquet file that it stands for";
-  if (/^<(!doctype html|html|head|body)/.test(text)) return "is an HTML page, not a Parquet file";
-  return text.startsWith("<?xml") ? "is an XML document, not a Parquet file" : "is not a Parquet file";
+  return head === "PAR1"
+    ? "is a Parquet file that was cut short: its footer is missing"
+    : "is not a Parquet file";
 }
