@@ -42,11 +42,11 @@ def _value(value: object, type_name: str) -> Json:
     if isinstance(value, str) and type_name != "VARCHAR":
         if value.lower() == "null":
             return None
+        if type_name.endswith("[]") and not value.lstrip().startswith("["):
+            return [value]
         if type_name == "SELECTION" or type_name.endswith("]"):
-            with suppress(ValueError):
+            with suppress(ValueError):  # other text may be a date range's preset
                 return json.loads(value)
-            # Any other text is the only member of a list, or a date range's preset.
-            return [value] if type_name.endswith("[]") and not value.startswith("[") else value
     return _plain(value)
 
 
@@ -61,4 +61,4 @@ def _plain(value: object) -> Json:
         return f"{value.days} days {value.seconds} seconds {value.microseconds} microseconds"
     if isinstance(value, Decimal):
         return str(value)
-    return value.item() if hasattr(value, "item") else value  # a NumPy scalar
+    return _plain(value.tolist()) if hasattr(value, "tolist") else value  # from NumPy or pandas

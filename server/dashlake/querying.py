@@ -1,13 +1,12 @@
 """`dashlake.query` and `dashlake.explain`."""
 
-import asyncio
-from collections.abc import Coroutine, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NotRequired, TypeVar, cast
+from typing import TYPE_CHECKING, NotRequired, cast, get_args
 
 import pyarrow as pa
 
+from dashlake.blocking import run_sync
 from dashlake.inputs import input_values
 from dashlake.sessions import SparkChoice, catalog_of, open_session, open_warehouse
 from dashlake.targets import Target, find_target
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 
     from dashlake.spark.warehouse import Warehouse
 
-T = TypeVar("T")
+run = run_sync
 
 
 class Step(PlanStep):
@@ -43,10 +42,8 @@ def query(
 
     `options` are those of LOAD, for a data file.
     """
-    if on not in ("auto", "client", "spark"):
-        raise ValueError(f"on must be 'auto', 'client' or 'spark', not {on!r}")
     choice = SparkChoice(spark=spark, master=master, remote=remote, conf=conf)
-    return answer(find_target(target, options, on_spark=on == "spark"), sql, inputs or {}, on, choice)[0]
+    return answer(_target(target, options, on), sql, inputs or {}, on, choice)[0]
 
 
 def answer(
@@ -61,7 +58,7 @@ def answer(
                 result = await opened.placing(opened.session.query(sql, on), sql)
                 return opened.engine.arrow(result), result["columns"]
 
-        return run(ask())
+        return run_sync(ask())
 
 
 def explain(
@@ -77,22 +74,28 @@ def explain(
     conf: Mapping[str, str] | None = None,
 ) -> list[Step]:
     """The plan of a query, of a chart by its name, or of every chart."""
-    found = find_target(target, options, on_spark=on == "spark")
+    found = _target(target, options, on)
     values = input_values(found.script, inputs or {})
-    with open_warehouse(
-        found, SparkChoice(spark=spark, master=master, remote=remote, conf=conf)
-    ) as warehouse:
+    choice = SparkChoice(spark=spark, master=master, remote=remote, conf=conf)
+    is_about_charts = sql is None or sql.isidentifier()
+    with open_warehouse(found, choice) as warehouse:
         catalog = catalog_of(found, warehouse)
 
         async def plan() -> list[Step]:
             async with open_session(found, warehouse, catalog, values) as opened:
-                typed = None if sql is None or sql.isidentifier() else sql
+                typed = None if is_about_charts else sql
                 return cast(list[Step], await opened.placing(opened.session.explain(sql, on), typed))
 
-        steps = run(plan())
-        if warehouse and (sql is None or sql.isidentifier()):
+        steps = run_sync(plan())
+        if warehouse and is_about_charts:
             _add_build(steps, found, warehouse)
     return steps
+
+
+def _target(target: str | Path, options: Mapping[str, Json] | None, on: On) -> Target:
+    if on not in get_args(On):
+        raise ValueError(f"on must be 'auto', 'client' or 'spark', not {on!r}")
+    return find_target(target, options, on_spark=on == "spark")
 
 
 def _add_build(steps: list[Step], target: Target, warehouse: "Warehouse") -> None:
@@ -108,21 +111,7 @@ def _add_build(steps: list[Step], target: Target, warehouse: "Warehouse") -> Non
     described = {"server": "the server, so it needs --hybrid", "client": "the files that the browser loads"}
     for extract in advice.extracts:
         groups = ", ".join(extract.labels.get(name, name) for name in extract.dimensions)
-        rows = extract.estimated_rows if extract.data is None else len(extract.data)
-        described[extract.id] = (
-            f"{extract.kind} {extract.id}{f' by {groups}' * bool(groups)}, about {rows:,} rows"
-        )
+        by = f" by {groups}" if groups else ""
+        described[extract.id] = f"{extract.kind} {extract.id}{by}, about {extract.estimated_rows:,} rows"
     for step in steps:
         step["build"] = [described.get(source, source) for source in advice.answered_by.get(step["name"], ())]
-
-
-def run(work: Coroutine[Any, Any, T]) -> T:
-    """Here, so that Ctrl-C cancels it; but on another thread where an event loop runs, as in a notebook."""
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(asyncio.run, work).result()
-    return asyncio.run(work)

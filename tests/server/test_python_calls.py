@@ -36,6 +36,28 @@ def test_query_takes_python_values_even_inside_an_event_loop(tmp_path, small_ass
         dashlake.query(script, "FROM nothing")
 
 
+@pytest.mark.parametrize(
+    ("kind", "given", "text"),
+    [
+        ("INTEGER[]", "2024", "[2024]"),
+        ("VARCHAR[]", "true", "[true]"),
+        ("INTEGER[]", "[1, 2]", "[1, 2]"),
+        ("INTEGER[]", np.array([1, 2]), "[1, 2]"),
+        ("INTEGER[]", np.array([1]), "[1]"),
+        ("DATE", np.datetime64("2024-03-01"), "2024-03-01"),
+    ],
+)
+def test_an_input_takes_one_member_for_a_list_and_numpys_values(tmp_path, kind, given, text):
+    script = write_project(tmp_path, f"DECLARE v AS {kind};")
+    assert dashlake.query(script, "SELECT $v::VARCHAR AS v", inputs={"v": given})["v"].to_pylist() == [text]
+
+
+@pytest.mark.parametrize("call", [dashlake.query, dashlake.explain])
+def test_an_unknown_place_to_run_is_refused(tmp_path, call):
+    with pytest.raises(ValueError, match="not 'server'"):
+        call(write_project(tmp_path, SCRIPT, FILES), "FROM sales", on="server")
+
+
 def test_show_serves_until_it_is_closed(tmp_path, small_assets):
     shown = dashlake.show(write_project(tmp_path, SCRIPT, FILES))
     assert f'<iframe src="{shown.url}"' in shown._repr_html_()

@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dashlake.blocking import run_sync
 from dashlake.native.engine import NativeEngine
 from dashlake.native.ports import native_ports
-from dashlake.pipeline.advise_tables import run_sync, spark_catalog
+from dashlake.pipeline.advise_tables import spark_catalog
 from dashlake.pipeline.advisor.advisor import Advisor
 from dashlake.pipeline.advisor.rows import uses_of
 from dashlake.pipeline.advisor.schema import hide_unused_columns

@@ -3,12 +3,11 @@
 This is also the build's last check: a chart that the site cannot draw stops it.
 """
 
-import asyncio
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
+from dashlake.blocking import run_sync
 from dashlake.native.engine import NativeEngine
 from dashlake.native.ports import native_ports
 from dashlake.pipeline.imports import is_url
@@ -31,8 +30,7 @@ def paint_pages(
     waiting = {name.lower() for name, sources in answered_by.items() if "server" in sources}
     waiting |= {name for name, chart in program.charts.items() if any(map(_waits, chart.closure()))}
     pages = {"": None, **{page: page for page in program.pages[1:]}}
-    with ThreadPoolExecutor(1) as thread:  # a notebook's own thread already runs an event loop
-        paints, diagnostics = thread.submit(asyncio.run, _paint(public, manifest, stage, pages)).result()
+    paints, diagnostics = run_sync(_paint(public, manifest, stage, pages))
     for paint in paints.values():
         for event in paint["events"]:
             if "error" in event and event["name"].lower() not in waiting:

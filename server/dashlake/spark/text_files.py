@@ -4,18 +4,17 @@ One small file on this machine goes through the whole loader, so that it may be 
 Folders, large files and remote files are split by Spark, and only their columns are typed by the sniffer.
 """
 
-import asyncio
 import json
 import logging
-from collections.abc import Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, DataFrameReader, SparkSession
 from pyspark.sql.types import StringType, StructField, StructType
 
+from dashlake.blocking import run_sync
 from dashlake.native.engine import NativeEngine
 from dashlake.native.ports import native_ports
 from dashlake.spark.origin import Origin, exact_path
@@ -29,7 +28,6 @@ from dashlake_core.ingest.text_table import SAMPLE_ROWS, TextColumn, TextTable
 from dashlake_core.language.syntax import Load
 from dashlake_core.protocol import Column, Result
 
-T = TypeVar("T")
 # From a relation whose columns are c0, c1, … and their types, to what the sniffer needs to know of it.
 Describe = Callable[[str, list[Column]], TextTable]
 
@@ -65,7 +63,7 @@ def parse_small_file(origin: Origin, load: Load) -> tuple[list[Column], pa.Table
 
     engine = NativeEngine()
     try:
-        return _finish(parse(engine))
+        return run_sync(parse(engine))
     except DashlakeError as error:
         raise DashlakeError(origin.redacted(error.message), error.span or origin.span, error.hint) from None
     finally:
@@ -145,7 +143,7 @@ def typing_sql(table: TextTable, options: LoadOptions, rows: Callable[[str], Res
     async def ask(sql: str) -> Result:
         return rows(sql)
 
-    return _finish(typed_select(ask, table, options, lambda note: _warn("%s: %s", table.name, note))).sql
+    return run_sync(typed_select(ask, table, options, lambda note: _warn("%s: %s", table.name, note))).sql
 
 
 def load_options(origin: Origin, load: Load) -> LoadOptions:
@@ -173,9 +171,3 @@ def _head(spark: SparkSession, origin: Origin, path: str) -> list[bytes]:
         if lines:
             return [bytes(line[0]) for line in lines]
     return []
-
-
-def _finish(work: Coroutine[Any, Any, T]) -> T:
-    """On a thread of its own, since the caller's may already run an event loop."""
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, work).result()
