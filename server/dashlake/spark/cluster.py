@@ -42,7 +42,7 @@ async def _cancellable(warehouse: Warehouse, query: Callable[[], pa.Table]) -> p
     def work() -> None:
         try:
             with warehouse.reporting():
-                _tagging(warehouse.spark)[0](tag)  # tags belong to the thread
+                _tag_this_threads_jobs(warehouse.spark, tag)
             outcome.set_result(query())
         except BaseException as error:
             outcome.set_exception(error)
@@ -51,7 +51,7 @@ async def _cancellable(warehouse: Warehouse, query: Callable[[], pa.Table]) -> p
         # The query may be between two jobs, or not have started one yet.
         while worker.is_alive():
             with suppress(Exception):
-                _tagging(warehouse.spark)[1](tag)
+                _cancel_jobs(warehouse.spark, tag)
             worker.join(0.2)
 
     worker = threading.Thread(target=work, name=tag, daemon=True)
@@ -63,8 +63,20 @@ async def _cancellable(warehouse: Warehouse, query: Callable[[], pa.Table]) -> p
         raise
 
 
-def _tagging(spark: SparkSession) -> tuple[Callable[[str], object], Callable[[str], object]]:
-    """How to tag jobs, and to cancel them. Without Connect, a session's own tags miss `toArrow`."""
-    if hasattr(spark, "_jsparkSession"):
-        return spark.sparkContext.addJobTag, spark.sparkContext.cancelJobsWithTag
-    return spark.addTag, spark.interruptTag
+def _tag_this_threads_jobs(spark: SparkSession, tag: str) -> None:
+    """Without Connect, a session's own tags miss `toArrow`."""
+    if _has_jvm(spark):
+        spark.sparkContext.addJobTag(tag)
+    else:
+        spark.addTag(tag)
+
+
+def _cancel_jobs(spark: SparkSession, tag: str) -> None:
+    if _has_jvm(spark):
+        spark.sparkContext.cancelJobsWithTag(tag)
+    else:
+        spark.interruptTag(tag)
+
+
+def _has_jvm(spark: SparkSession) -> bool:
+    return hasattr(spark, "_jsparkSession")

@@ -141,6 +141,8 @@ def test_an_unusual_spelling_fails_instead_of_becoming_null(engines):
         ("SELECT x::VARCHAR FROM awkward", "CAST from DOUBLE to VARCHAR"),
         ("SELECT regexp_matches(s, '\\pL') FROM awkward", "regular expression"),
         ("SELECT regexp_matches(s, '(a*)+b') FROM awkward", "regular expression"),
+        ("SELECT regexp_replace(s, 'a)b', '') FROM awkward", "regular expression"),
+        ("SELECT regexp_replace(s, '(a', '') FROM awkward", "regular expression"),
         ("SELECT regexp_matches(s, r) FROM awkward", "regexp_matches with a computed argument 2"),
         ("SELECT strftime(ts, '%U') FROM awkward", "strftime with %U"),
         ("SELECT lag(i) OVER () FROM awkward", "lag without ORDER BY"),

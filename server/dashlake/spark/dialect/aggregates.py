@@ -11,19 +11,11 @@ from dashlake.spark.dialect.types import BITS, Node, Type, type_of
 from dashlake.spark.failures import Refused
 
 _IGNORE_DUPLICATES = {"min", "max", "bool_and", "bool_or", "bit_and", "bit_or", "any_value"}
-_TAKE_DISTINCT = {"count", "sum", "avg", "mean", "list", "array_agg", "string_agg", "group_concat", "listagg"}
+_COLLECT = {"list", "array_agg", "string_agg", "group_concat", "listagg"}
+_PICK_ONE = {"first", "last", "arbitrary", "any_value"}
+_TAKE_DISTINCT = {"count", "sum", "avg", "mean", *_COLLECT}
 _KEEP_NULLS = {"first", "last", "arbitrary", "list", "array_agg", "arg_min_null", "arg_max_null"}
-FOLLOW_ROW_ORDER = {
-    "first",
-    "last",
-    "arbitrary",
-    "any_value",
-    "list",
-    "array_agg",
-    "string_agg",
-    "group_concat",
-    "listagg",
-}
+FOLLOW_ROW_ORDER = _PICK_ONE | _COLLECT
 
 
 @dataclass(frozen=True)
@@ -218,9 +210,8 @@ def aggregate(node: Node, columns: Sequence[Term], over: str | None = None) -> T
         order = _sort_key([expression(child, columns) for child in children.pop()["children"]])
         args = [Term("", Type("BLOB"))]
     args = [expression(child, columns) for child in children] + args
-    distinct = (
-        node.get("distinct") or node.get("aggregate_type") == "DISTINCT"
-    ) and name not in _IGNORE_DUPLICATES
+    says_distinct = node.get("distinct") or node.get("aggregate_type") == "DISTINCT"
+    distinct = says_distinct and name not in _IGNORE_DUPLICATES
     call = Aggregation(
         name, tuple(args), type_of(node["return_type"]), "", distinct, order, node.get("function_data") or {}
     )
@@ -228,7 +219,7 @@ def aggregate(node: Node, columns: Sequence[Term], over: str | None = None) -> T
         raise call.refused("DISTINCT")
     if distinct:
         groupable(args[0])
-    if order and name in ("first", "last", "arbitrary", "any_value"):
+    if order and name in _PICK_ONE:
         raise call.refused("ORDER BY")
     condition = node.get("filter") or node.get("filters")
     kept = expression(condition, columns) if condition else None

@@ -71,12 +71,10 @@ def _translate(node: Node, columns: Sequence[Term]) -> Term:
         case "BOUND_COMPARISON", comparison:
             return typed(compare(part("left"), comparison, part("right")), BOOLEAN)
         case "BOUND_BETWEEN", _:
-            value = part("input")
-            above = compare(
-                value, "COMPARE_GREATERTHAN" + "OREQUALTO" * node["lower_inclusive"], part("lower")
-            )
-            below = compare(value, "COMPARE_LESSTHAN" + "OREQUALTO" * node["upper_inclusive"], part("upper"))
-            return typed(f"{above} AND {below}", BOOLEAN)
+            value = comparable(part("input"))
+            above = f"{'>=' if node['lower_inclusive'] else '>'} {comparable(part('lower'))}"
+            below = f"{'<=' if node['upper_inclusive'] else '<'} {comparable(part('upper'))}"
+            return typed(f"{value} {above} AND {value} {below}", BOOLEAN)
         case "BOUND_CONJUNCTION", kind:
             return typed(f" {kind.removeprefix('CONJUNCTION_')} ".join(map(str, children())), BOOLEAN)
         case "BOUND_CASE", _:

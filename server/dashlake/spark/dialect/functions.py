@@ -6,10 +6,6 @@ from dashlake.spark.dialect.terms import Term, comparable, text, typed
 from dashlake.spark.dialect.types import identifier
 
 
-def _listed(call: Call) -> str:
-    return ", ".join(map(str, call.args))
-
-
 def _contains(call: Call) -> str:
     """Unlike IN, this is false, not NULL, when the value is missing from a list that has a NULL."""
     items, value = call.args
@@ -39,14 +35,14 @@ def _constant_or_null(call: Call) -> str:
 
 
 _RULES: dict[str, Rule] = {
-    "least greatest(scalar...)": lambda call: f"{call.name}({_listed(call)}, NULL)",
-    "list_value list_pack(any...)": lambda call: f"array({_listed(call)})",
+    "least greatest(scalar...)": lambda call: f"{call.name}({call.listed}, NULL)",
+    "list_value list_pack(any...)": lambda call: f"array({call.listed})",
     "list_contains list_has array_contains array_has contains(list, scalar)": _contains,
     "list_extract list_element array_extract(list, int)": "try_element_at({0}, int(nullif({1}, 0)))",
     "length len array_length(list)": "array_size({0})",
     "list_sort array_sort(list)": _sorted,
     "list_sort array_sort(list, text...)": _sorted,
-    "struct_pack(any...)": lambda call: f"struct({_listed(call)})",
+    "struct_pack(any...)": lambda call: f"struct({call.listed})",
     "struct_extract(struct, text)": _field,
     "constant_or_null(any, any...)": _constant_or_null,
     "error(text)": lambda call: f"raise_error({text(call.known(0).splitlines()[0])})",

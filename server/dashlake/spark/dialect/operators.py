@@ -112,7 +112,8 @@ def _distinct(node: Node, rows: Relation, translation: Translation) -> Relation:
         raise Refused("DISTINCT ON in the order of a subquery")
     partition = ", ".join(map(comparable, keys))
     rank = f"row_number() OVER (PARTITION BY {partition} ORDER BY {', '.join(map(str, order)) or partition})"
-    *columns, place = (ranked := translation.extend(rows, [Term(rank, BIGINT)])).columns
+    ranked = translation.extend(rows, [Term(rank, BIGINT)])
+    *columns, place = ranked.columns
     return Relation(f"(SELECT * FROM {ranked.sql} WHERE {place} = 1)", tuple(columns))
 
 

@@ -26,10 +26,9 @@ _THIRD_CASE = {"s": "\u017f", "k": "\u212a"}
 def java_pattern(pattern: str, ignore_case: bool = False) -> str:
     refusal = Refused(f"The regular expression {pattern!r}")
     written, repeatable = [], False
-    groups = [
-        (0, ignore_case or pattern.startswith("(?i)"))
-    ]  # each open one: its start, and whether it folds
-    position = 4 if pattern.startswith("(?i)") else 0
+    flagged = pattern.startswith("(?i)")
+    groups = [(0, ignore_case or flagged)]  # each open one: its start, and whether it folds case
+    position = len("(?i)") if flagged else 0
     while position < len(pattern):
         token, folding = _TOKEN.match(pattern, position), groups[-1][1]
         if token is None or (token["repeat"] and not repeatable and token[0] != "?"):
@@ -44,8 +43,12 @@ def java_pattern(pattern: str, ignore_case: bool = False) -> str:
         if token["open"]:
             groups.append((token.start(), folding or token[0] == "(?i:"))
         elif token[0] == ")":
+            if len(groups) == 1:
+                raise refusal
             # The engines repeat a group that can be empty in different ways.
             repeatable = not can_be_empty(pattern[groups.pop()[0] : position])
+    if len(groups) > 1:
+        raise refusal
     return "".join(written)
 
 
@@ -58,7 +61,9 @@ def _folded(token: str) -> str | None:
     cases = "".join(letter + letter.upper() + _THIRD_CASE.get(letter, "") for letter in letters)
     if not cases:
         return token
-    return f"[{cases}]" if len(token) == 1 else None if "-" in plain else f"{token[:-1]}{cases}]"
+    if len(token) == 1:
+        return f"[{cases}]"
+    return None if "-" in plain else f"{token[:-1]}{cases}]"
 
 
 def can_be_empty(pattern: str) -> bool:

@@ -73,7 +73,8 @@ def _series(node: Node, translation: Translation) -> Relation:
     closed = node["name"] == "generate_series"
     if bounds[0].type.family == "int":
         given = [bound.value for bound in bounds]
-        start, stop, step = [*([0] if len(given) == 1 else []), *given, 1][:3]
+        start, stop = given[:2] if len(given) > 1 else (0, given[0])
+        step = given[2] if len(given) > 2 else 1
         stop += (1 if step > 0 else -1) if closed else 0
         return translation.select([Term("id", BIGINT)], f"FROM range({start}L, {stop}L, {step}L)")
     (months, days, rest), kind = bounds[2].value, bounds[0].type

@@ -103,14 +103,10 @@ def _replace_matches(call: Call) -> str:
     return f"regexp_replace({call.args[0]}, {text(pattern)}, {text(''.join(written))})"
 
 
-def _joined(call: Call) -> str:
-    return ", ".join(map(str, call.args))
-
-
 RULES: dict[str, Rule] = {
     "||(text, text)": "concat({0}, {1})",
-    "concat(text...)": lambda call: f"concat_ws('', {_joined(call)})",
-    "concat_ws(text, text...)": lambda call: f"concat_ws({_joined(call)})",
+    "concat(text...)": lambda call: f"concat_ws('', {call.listed})",
+    "concat_ws(text, text...)": lambda call: f"concat_ws({call.listed})",
     "length len char_length character_length(text)": "length({0})",
     "strlen(text)": "octet_length({0})",
     "octet_length(blob)": "octet_length({0})",

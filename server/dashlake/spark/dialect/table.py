@@ -13,26 +13,13 @@ from dashlake.spark.dialect.terms import Term
 from dashlake.spark.dialect.types import Type
 from dashlake.spark.failures import Refused
 
-_GROUPS = {
+_GROUPS: dict[str, tuple[str, ...]] = {
     "real": ("float", "double"),
     "exact": ("int", "wide", "decimal"),
     "number": ("int", "wide", "decimal", "float", "double"),
     "moment": ("date", "stamp"),
-    "scalar": (
-        "bool",
-        "int",
-        "wide",
-        "decimal",
-        "float",
-        "double",
-        "text",
-        "blob",
-        "date",
-        "stamp",
-        "nanos",
-        "time",
-    ),
 }
+_GROUPS["scalar"] = (*_GROUPS["number"], *_GROUPS["moment"], "bool", "text", "blob", "nanos", "time")
 
 
 @dataclass(frozen=True)
@@ -40,6 +27,10 @@ class Call:
     name: str
     args: tuple[Term, ...]
     returns: Type
+
+    @property
+    def listed(self) -> str:
+        return ", ".join(map(str, self.args))
 
     def known(self, index: int) -> Any:
         """The value of an argument that the rule can only handle as a constant."""

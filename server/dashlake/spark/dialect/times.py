@@ -93,7 +93,7 @@ def micros(term: Term) -> str:
     return term.sql if term.type.id == "TIME" else f"unix_micros(CAST({term} AS TIMESTAMP))"
 
 
-def floor_divide(value: str, by: int) -> str:
+def _floor_divide(value: str, by: int) -> str:
     return value if by == 1 else f"(({value} - pmod({value}, {by}L)) div {by}L)"
 
 
@@ -135,7 +135,7 @@ def _boundaries(call: Call) -> str:
     if unit in ("month", "quarter", "year"):
         return f"{_month_number(end)} div {_MONTHS[unit]} - {_month_number(start)} div {_MONTHS[unit]}"
     if unit in _MICROS and unit != "week":
-        return f"{floor_divide(micros(end), _MICROS[unit])} - {floor_divide(micros(start), _MICROS[unit])}"
+        return f"{_floor_divide(micros(end), _MICROS[unit])} - {_floor_divide(micros(start), _MICROS[unit])}"
     raise call.refused(f"the unit {unit!r}")
 
 

@@ -78,7 +78,7 @@ class Type:
             return False
 
 
-BOOLEAN, BIGINT, DOUBLE, VARCHAR = (Type(name) for name in ("BOOLEAN", "BIGINT", "DOUBLE", "VARCHAR"))
+BOOLEAN, BIGINT = Type("BOOLEAN"), Type("BIGINT")
 
 
 def type_of(node: Node) -> Type:

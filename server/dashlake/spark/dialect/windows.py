@@ -80,9 +80,8 @@ def _framed(node: Node, order: tuple[Order, ...], columns: Sequence[Term]) -> st
         if kind in _EDGES:
             edges.append(_EDGES[kind])
         elif kind.endswith("ROWS"):
-            edges.append(
-                f"{_count(expression(node[f'{side}_expr'], columns), 'A frame')} {kind.split('_')[1]}"
-            )
+            rows = _count(expression(node[f"{side}_expr"], columns), "A frame")
+            edges.append(f"{rows} {kind.split('_')[1]}")
         else:
             edges.append(f"{_distance(node[f'{side}_expr'], columns)} {kind.split('_')[1]}")
     if "PRECEDING_RANGE" in kinds or "FOLLOWING_RANGE" in kinds:
