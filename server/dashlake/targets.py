@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from dashlake.pipeline.imports import read_script_file
+from dashlake.site.layout import ENTRY_NAMES, MANIFEST
 from dashlake_core.errors import DashlakeError, ScriptErrors
 from dashlake_core.ingest.identify import format_of_name
 from dashlake_core.language.keywords import SQL_KEYWORDS
@@ -77,10 +78,13 @@ def loading(table: str, source: str, options: Mapping[str, Json] | None = None) 
     options = dict(options or {})
     member, using = options.pop("member", None), options.pop("format", None)
     imported = name_text(f"{table}_source")
-    load = f"LOAD {name_text(table)} FROM {imported}" + (f"[{value_text(str(member))}]" if member else "")
-    load += (f" USING {name_text(str(using))}" if using else "") + (
-        f" {value_text(options)}" if options else ""
-    )
+    load = f"LOAD {name_text(table)} FROM {imported}"
+    if member:
+        load += f"[{value_text(str(member))}]"
+    if using:
+        load += f" USING {name_text(str(using))}"
+    if options:
+        load += f" {value_text(options)}"
     return f"IMPORT {imported} FROM {source};\n{load};\n"
 
 
@@ -98,12 +102,12 @@ def is_url(name: str) -> bool:
 def is_site(name: str) -> bool:
     if not is_url(name):
         path = Path(name)
-        if path.name == "manifest.json":
+        if path.name == MANIFEST:
             return (path.parent / "index.html").exists()
-        return path.is_dir() and ((path / "manifest.json").exists() or not any(path.rglob("*.parquet")))
+        return path.is_dir() and ((path / MANIFEST).exists() or not any(path.rglob("*.parquet")))
     url = urlsplit(name)
     last = url.path.rpartition("/")[2].lower()
-    if last in ("", "manifest.json", "index.html", "shell.html", "studio.html"):
+    if last in ENTRY_NAMES:
         return url.scheme != "s3"
     is_data = format_of_name(last) or last.endswith((".gz", ".zip", ".txt")) or url.query
     return not is_data and url.scheme != "s3"

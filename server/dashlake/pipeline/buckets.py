@@ -77,9 +77,14 @@ def _split(rows: Sequence[Sequence[Any]], keys: Sequence[str], axes: list[list[i
 
 
 def _key(row: Sequence[Any], axis: Sequence[int]) -> Key:
+    return tuple(_rank(row[place]) for place in axis)
+
+
+def _rank(value: Any) -> tuple[int, Any]:
     """NaN after every number, and NULL last, as both engines sort."""
-    values = (row[place] for place in axis)
-    return tuple((2, 0) if it is None else (1, 0) if it != it else (0, it) for it in values)
+    if value is None:
+        return 2, 0
+    return (1, 0) if isinstance(value, float) and math.isnan(value) else (0, value)
 
 
 def _before(bound: Sequence[tuple[str, Any]]) -> str:

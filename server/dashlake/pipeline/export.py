@@ -72,12 +72,11 @@ def export_to_folder(extracts: Sequence[Extract], warehouse: "Warehouse", folder
     """Datasets with no site around them. The parts' paths count from the folder."""
     with open_stage(FolderStore(folder)) as stage:
         datasets = export(extracts, warehouse, stage, Progress(quiet=True))
-        for path in stage.new:
-            stage.store.move(stage.folder + path, path)
+        stage.commit()
     return datasets
 
 
-def is_derived(extract: Extract, by_id: Mapping[str, Extract]) -> bool:
+def _is_derived(extract: Extract, by_id: Mapping[str, Extract]) -> bool:
     if not extract.derived:
         return False
     return extract.sql is None or by_id[extract.derived[0]].estimated_rows <= _DRIVER_ROWS
@@ -85,7 +84,7 @@ def is_derived(extract: Extract, by_id: Mapping[str, Extract]) -> bool:
 
 def root_of(extract: Extract, by_id: Mapping[str, Extract]) -> Extract:
     """The extract that Spark computes for this one: itself, unless it is derived."""
-    while extract.derived and is_derived(extract, by_id):
+    while extract.derived and _is_derived(extract, by_id):
         extract = by_id[extract.derived[0]]
     return extract
 
@@ -95,7 +94,7 @@ def _started(
     extracts: Sequence[Extract], by_id: Mapping[str, Extract], warehouse: "Warehouse | None", stage: Stage
 ) -> Iterator[_Running]:
     running = _Running()
-    on_spark = [extract for extract in extracts if extract.data is None and not is_derived(extract, by_id)]
+    on_spark = [extract for extract in extracts if extract.data is None and not _is_derived(extract, by_id)]
     if warehouse is None or not extracts:
         yield running
         return

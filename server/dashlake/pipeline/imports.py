@@ -42,8 +42,9 @@ def _named_paths(program: Program) -> Iterator[tuple[object, Span | None]]:
         statement = node.statement
         if isinstance(statement, Import) and statement.method == "FILE" and "path" in statement.options:
             yield statement.options.get("path"), statement.options.span_of("path")
-        if isinstance(statement, Set) and isinstance(logo := statement.options.get("theme.logo"), str):
-            yield from [] if is_url(logo) else [(logo, statement.options.span_of("theme.logo"))]
+        logo = statement.options.get("theme.logo") if isinstance(statement, Set) else None
+        if statement and isinstance(logo, str) and not is_url(logo):
+            yield logo, statement.options.span_of("theme.logo")
         for table in node.tables.values():  # FROM 'sales.csv'
             urls = table.file.urls if table.file else ()
             yield from ((url, table.span) for url in urls if not is_url(url))

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dashlake.pipeline.executor.layout import Layout
+from dashlake.pipeline.executor.summary import path_of
 from dashlake.pipeline.export import root_of
 from dashlake.pipeline.extract import Extract
 from dashlake.pipeline.progress import Progress
@@ -50,8 +51,8 @@ class Refresh:
         self._state = State(script)
         self._before = self._state.record() if self._loads else None
         text = digest([statement.fingerprint for statement in program.script.statements])
-        same = self._before and self._before.script == text
-        self._record = Record(text, dict(self._before.sizes) if self._before and same else {})
+        sizes = self._before.sizes if self._before and self._before.script == text else {}
+        self._record = Record(text, dict(sizes))
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -109,10 +110,9 @@ class Refresh:
         assert extract.merge_sql
         with open_stage(self._state.store) as private, open_workbench() as bench:
             by_slice = self._update(family, slicing, table, warehouse, private, private=True)
-            paths = [part["path"][0].as_py() for parts in by_slice for part in parts]
+            paths = [path_of(part) for parts in by_slice for part in parts]
             bench.load("parts", extract.columns, map(private.read, paths))
-            for path in private.new:
-                private.store.move(private.folder + path, path)
+            private.commit()
             return write_query(extract.merge_sql, extract, bench, site)
 
     def _update(
@@ -133,16 +133,15 @@ class Refresh:
         if fresh:
             files = [file for each in stale for file in each.files]
             source = warehouse if len(stale) == len(found) else warehouse.restricted(table, files)
-            _verify(
-                family, [part for parts in fresh.values() for part in parts], source, stage, merge=private
-            )
+            new_parts = [part for parts in fresh.values() for part in parts]
+            _verify(family, new_parts, source, stage, merge=private)
         for each, parts in fresh.items():
             self._state.remember(each.key, parts)
         return [fresh[each] if parts is None else parts for each, parts in found.items()]
 
     def _kept(self, piece: Slice, stage: Stage, private: bool) -> list[pa.Table] | None:
         parts = self._state.slice(piece.key) if self._before else None
-        sizes = {part["path"][0].as_py(): part["bytes"][0].as_py() for part in parts or []}
+        sizes = {path_of(part): part["bytes"][0].as_py() for part in parts or []}
         for path, size in sizes.items():
             if not (self._state.is_intact(path) if private else stage.store.size(path) == size):
                 return None

@@ -121,13 +121,12 @@ def _dataset(extract: Extract, datasets: Mapping[str, Dataset]) -> Published:
     parts = [part for each in together for part in each["parts"]]
     least = {column["name"]: column.get("min") for column in dataset["columns"]} if dataset else {}
     smallest = least.get(extract.count_column or "")
-    estimate = extract.estimated_rows if extract.data is None else len(extract.data)
     return Published(
         name=extract.id,
         kind=extract.kind,
         tables=list(extract.tables),
         columns=[extract.labels.get(column["name"], column["name"]) for column in extract.columns],
-        rows=dataset["rows"] if dataset else estimate,
+        rows=dataset["rows"] if dataset else extract.estimated_rows,
         bytes=sum(part["bytes"] for part in parts) if dataset else None,
         files=[part["path"] for part in parts],
         dimensions=[extract.labels.get(name, name) for name in extract.dimensions],

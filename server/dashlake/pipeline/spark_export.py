@@ -1,5 +1,6 @@
 """Sort a DataFrame on Spark and have its executors write it as Parquet parts."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property, reduce
@@ -13,7 +14,7 @@ from pyspark.sql import functions as sf
 from dashlake.pipeline import executor
 from dashlake.pipeline.buckets import bucket_expression, sortable
 from dashlake.pipeline.executor.layout import Layout
-from dashlake.pipeline.executor.summary import from_bytes
+from dashlake.pipeline.executor.summary import from_bytes, path_of
 from dashlake.pipeline.executor.task import PROBE, REPORT_SCHEMA, Destination, ExportTask
 from dashlake.pipeline.extract import Extract
 from dashlake.site.headers import cache_control, content_type
@@ -43,7 +44,7 @@ class SparkExport:
     def write(self, frame: DataFrame, extract: Extract, layout: Layout) -> Summaries:
         frame = _numbered(frame)
         order = _order(frame, extract, layout)
-        count = min(-(-extract.estimated_rows // BUCKET_ROWS), _MOST_BUCKETS)
+        count = min(_buckets_needed(extract), _MOST_BUCKETS)
         if count <= 1:
             # An aggregate's own shuffle can end in one task. A plain scan must stay parallel.
             single = frame.coalesce(1) if extract.kind in ("rollup", "pyramid") else frame.repartition(1)
@@ -70,7 +71,7 @@ class SparkExport:
     def _write_buckets(
         self, frame: DataFrame, count: int, order: Sequence[str], extract: Extract, layout: Layout
     ) -> dict[int, Summaries]:
-        tasks = min(count, max(4, -(-extract.estimated_rows // BUCKET_ROWS)))
+        tasks = min(count, max(4, _buckets_needed(extract)))
         if hasattr(type(frame), "repartitionById"):  # since Spark 4.1; hashing gives some tasks several
             frame = frame.repartitionById(tasks, "bucket")
         else:
@@ -97,7 +98,7 @@ class SparkExport:
         found = {}
         for report in reports:
             summary = found[report.bucket, report.position] = from_bytes(bytes(report.summary))
-            path = summary["path"][0].as_py()
+            path = path_of(summary)
             if report.outcome == "returned":
                 self._stage.put(path, bytes(report.content))
             else:
@@ -106,6 +107,10 @@ class SparkExport:
         for place in sorted(found):
             buckets[place[0]].append(found[place])
         return buckets
+
+
+def _buckets_needed(extract: Extract) -> int:
+    return math.ceil(extract.estimated_rows / BUCKET_ROWS)
 
 
 def _numbered(frame: DataFrame) -> DataFrame:

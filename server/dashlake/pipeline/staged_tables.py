@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from dashlake.pipeline.executor.layout import Layout
+from dashlake.pipeline.executor.summary import path_of
 from dashlake.pipeline.extract import Extract
 from dashlake.pipeline.storage import layout_of
 from dashlake.pipeline.workbench import Workbench
@@ -38,7 +39,7 @@ class StagedTables:
         if not columns:  # a count of rows, which need not bring them to the driver
             self.bench.count_only(extract.id, sum(part["rows"][0].as_py() for part in parts))
             return
-        self.bench.load(extract.id, columns, (self._stage.read(part["path"][0].as_py()) for part in parts))
+        self.bench.load(extract.id, columns, (self._stage.read(path_of(part)) for part in parts))
         if names is None:
             self._whole.add(extract.id)
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from dashlake.pipeline.executor.summary import from_bytes, to_bytes
+from dashlake.pipeline.executor.summary import from_bytes, path_of, to_bytes
 from dashlake.site.folder import FolderStore
 from dashlake.site.layout import DATA, DIGEST_LENGTH, STAGING
 from dashlake_core.errors import DashlakeError
@@ -28,9 +28,7 @@ _ABANDONED_SECONDS = 24 * 3600
 class Record:
     script: str  # a hash
     sizes: dict[str, int] = field(default_factory=dict)  # the advisor's estimates
-    joined: dict[str, str] = field(
-        default_factory=dict
-    )  # by extract, a hash of the other tables that it read
+    joined: dict[str, str] = field(default_factory=dict)  # by extract, a hash of its other tables
 
 
 class State:
@@ -65,7 +63,8 @@ class State:
         if hashlib.sha256(body).digest() != digest:
             return None
         summaries = from_bytes(body)
-        self._use(key, parts := [summaries[row : row + 1] for row in range(len(summaries))])
+        parts = [summaries[row : row + 1] for row in range(len(summaries))]
+        self._use(key, parts)
         return parts
 
     def remember(self, key: str, parts: list[pa.Table]) -> None:
@@ -88,4 +87,4 @@ class State:
             )
 
     def _use(self, key: str, parts: list[pa.Table]) -> None:
-        self._used.update([_SLICES + key, *(part["path"][0].as_py() for part in parts)])
+        self._used.update([_SLICES + key, *map(path_of, parts)])

@@ -3,6 +3,8 @@
 import re
 
 MANIFEST = "manifest.json"
+# An address that ends in one of these stands for the whole site.
+ENTRY_NAMES = ("", MANIFEST, "index.html", "shell.html", "studio.html")
 VERSIONS = "versions/"
 DATA = "data/"
 STAGING = ".staging/"

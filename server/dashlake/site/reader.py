@@ -8,7 +8,7 @@ import zlib
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from dashlake.site.layout import MANIFEST
+from dashlake.site.layout import ENTRY_NAMES, MANIFEST
 from dashlake.site.validation import parse_manifest
 from dashlake_core.errors import DashlakeError
 from dashlake_core.limits import MANIFEST_BYTES, size_text
@@ -45,8 +45,7 @@ def _base_url(site: str) -> str:
     if url.scheme not in ("http", "https", "file"):
         raise DashlakeError(f"Cannot open {site}", hint="Give the site's folder, or its http(s) address.")
     folder, _, last = url.path.rpartition("/")
-    is_page = last in (MANIFEST, "index.html", "shell.html", "studio.html", "")
-    return f"{url.scheme}://{url.netloc}{folder if is_page else url.path}/"
+    return f"{url.scheme}://{url.netloc}{folder if last in ENTRY_NAMES else url.path}/"
 
 
 def _fetch(url: str) -> bytes | None:

@@ -46,6 +46,11 @@ class Stage:
             raise DashlakeError(f"{path} vanished from {self.store.location} during the build")
         return content
 
+    def commit(self) -> None:
+        """Move the new files into place, in any order. A site, where the order matters, needs `publish`."""
+        for path in self.new:
+            self.store.move(self.folder + path, path)
+
 
 @contextmanager
 def open_stage(store: Store) -> Iterator[Stage]:

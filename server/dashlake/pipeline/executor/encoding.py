@@ -26,13 +26,13 @@ class Encoding:
 
 def narrow(column: pa.Array) -> pa.Array:
     """The same values in the smallest type that casts back exactly."""
-    kind = column.type
     if column.null_count == len(column):
         return column
     for candidate in _narrower_types(column):
         with suppress(pa.ArrowInvalid):  # a safe cast refuses to lose anything
             narrowed = column.cast(candidate)
-            return narrow(narrowed) if candidate == pa.int64() != kind else narrowed
+            became_integer = candidate == pa.int64() and column.type != pa.int64()
+            return narrow(narrowed) if became_integer else narrowed
     return column
 
 

@@ -70,7 +70,8 @@ def _encode_chunk(chunk: pa.Table, layout: Layout) -> Iterator[EncodedPart]:
     rows, sizes = row_groups(chunk, layout)
     rows = order_ties(rows, sizes, layout)
     stored = pa.table([narrow(column.combine_chunks()) for column in rows.columns], names=rows.column_names)
-    sample = stored[len(rows) // 2 - min(sizes[0], len(rows)) // 2 :][: sizes[0]]
+    middle_group = len(rows) // 2 - sizes[0] // 2
+    sample = stored.slice(middle_group, sizes[0])
     encodings = {name: choose_encoding(sample[name].combine_chunks()) for name in layout.columns}
     expected = len(rows) * sum(encoding.bytes_per_row for encoding in encodings.values())
     groups = list(pairwise([0, *accumulate(sizes)]))

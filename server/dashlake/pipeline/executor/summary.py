@@ -59,6 +59,10 @@ def _one_list(items: pa.Array, *, known: bool) -> pa.Array:
     return pa.ListArray.from_arrays([0, len(items)], items) if known else pa.nulls(1, pa.list_(items.type))
 
 
+def path_of(summary: pa.Table) -> str:
+    return str(summary["path"][0].as_py())
+
+
 def to_bytes(summary: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, summary.schema) as writer:

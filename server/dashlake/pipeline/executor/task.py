@@ -38,14 +38,12 @@ class Destination:
 
     def save(self, files: pyarrow.fs.FileSystem, path: str, content: bytes) -> str:
         """Returns "written", "kept" if the site has it already, or "returned" if the driver must do it."""
-        target = f"{self.root}/{self.staging}{path}"
+        target, on_s3 = f"{self.root}/{self.staging}{path}", self.s3_options is not None
         try:
-            if self.s3_options is not None and files.get_file_info(f"{self.root}/{path}").size == len(
-                content
-            ):
+            if on_s3 and files.get_file_info(f"{self.root}/{path}").size == len(content):
                 return "kept"
             # An object appears whole. A file does not, and a second attempt may be writing the same one.
-            partial = target if self.s3_options is not None else f"{target}.{uuid.uuid4().hex}"
+            partial = target if on_s3 else f"{target}.{uuid.uuid4().hex}"
             with files.open_output_stream(partial, compression=None, metadata=self.headers) as stream:
                 stream.write(content)
             if partial != target:
@@ -67,15 +65,13 @@ class ExportTask:
     """Its input has the layout's columns and then a bucket number, and is sorted by that number first."""
 
     layout: Layout
-    destination: Destination | None
+    destination: Destination
 
     def run(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        files = self.destination.open() if self.destination else None
+        files = self.destination.open()
         for bucket, pieces in groupby(_by_bucket(batches), key=lambda piece: piece[0]):
             for position, part in enumerate(encode_parts((rows for _, rows in pieces), self.layout)):
-                outcome = "returned"
-                if files and self.destination:
-                    outcome = self.destination.save(files, part.path, part.content)
+                outcome = self.destination.save(files, part.path, part.content) if files else "returned"
                 yield _report(bucket, position, outcome, part)
 
 
