@@ -1,7 +1,7 @@
 """From a script to the extracts that answer it: check, assert, then advise."""
 
 import copy
-from collections.abc import MutableMapping
+from collections.abc import MutableMapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -12,8 +12,9 @@ from dashlake.native.engine import NativeEngine
 from dashlake.native.ports import native_ports
 from dashlake.pipeline.advise_tables import spark_catalog
 from dashlake.pipeline.advisor.advisor import Advisor
-from dashlake.pipeline.advisor.rows import uses_of
+from dashlake.pipeline.advisor.cases import Case
 from dashlake.pipeline.advisor.schema import hide_unused_columns
+from dashlake.pipeline.advisor.uses import uses_of
 from dashlake.pipeline.extract import Advice
 from dashlake_core.catalog import Catalog
 from dashlake_core.errors import DashlakeError, ScriptErrors
@@ -21,11 +22,14 @@ from dashlake_core.hybrid.guard import guarded, row_filters
 from dashlake_core.language.syntax import Script
 from dashlake_core.workflow.check import check, known_columns
 from dashlake_core.workflow.database import Database
+from dashlake_core.workflow.demands import Demand
 from dashlake_core.workflow.first_paint import check_assertions
 from dashlake_core.workflow.program import Program
 
 if TYPE_CHECKING:
     from dashlake.spark.warehouse import Warehouse
+
+_CLIENT = ("client",)
 
 
 def advise(
@@ -43,9 +47,8 @@ def advise(
     `sizes` keeps the estimates from one build of a script to the next.
     """
     catalog = spark_catalog(script, path, warehouse)
-    return run_sync(
-        _advise(Program(script), path, catalog, warehouse, hybrid, {} if sizes is None else sizes, private)
-    )
+    memo = {} if sizes is None else sizes
+    return run_sync(_advise(Program(script), path, catalog, warehouse, hybrid, memo, private))
 
 
 async def _advise(
@@ -73,28 +76,31 @@ async def _advise(
         files = known_columns(database, program)
         demands, faults = await check(program, database.binder, files, database)
         stop_at(faults)
-        stop_at([] if private else await check_assertions(database, program))
+        if not private:
+            stop_at(await check_assertions(database, program))
         warnings = tuple(each for each in faults if each not in program.script.errors)
-        answered_by: dict[str, tuple[str, ...]] = {each.owner.name: ("client",) for each in demands}
         if warehouse is None:
-            return Advice(catalog, (), answered_by, warnings)
-        filtered = [
-            replace(each, bound=guarded(each.bound, row_filters(program), None)[0]) for each in demands
-        ]
+            return Advice(catalog, (), _answered_by(demands, []), warnings)
+        if private:
+            filters = row_filters(program)
+            demands = [replace(each, bound=guarded(each.bound, filters, None)[0]) for each in demands]
         advisor = Advisor(program, catalog, database, warehouse, sizes, hybrid, private)
-        cases = await advisor.advise(filtered if private else demands)
+        cases = await advisor.advise(demands)
         stop_at(advisor.faults)
-        for name in {case.demand.owner.name for case in cases}:
-            answered_by[name] = tuple(
-                dict.fromkeys(
-                    each for case in cases if case.demand.owner.name == name for each in case.sources
-                )
-            )
-        for table in (each for each in demands if each.owner is each.node and each.owner.name in answered_by):
-            for reader in demands:
-                if table.node in reader.node.closure()[:-1] and answered_by[reader.owner.name] == ("client",):
-                    answered_by[reader.owner.name] = answered_by[table.owner.name]
         if not private:
             statements = [await database.binder.expanded(each.node, program, files) for each in demands]
             hide_unused_columns(catalog, statements, uses_of(demands, catalog["tables"]), advisor.extracts)
-        return Advice(catalog, tuple(advisor.extracts), answered_by, warnings)
+        return Advice(catalog, tuple(advisor.extracts), _answered_by(demands, cases), warnings)
+
+
+def _answered_by(demands: Sequence[Demand], cases: Sequence[Case]) -> dict[str, tuple[str, ...]]:
+    sources: dict[str, list[str]] = {}
+    for case in cases:
+        sources.setdefault(case.demand.owner.name, []).extend(case.sources)
+    found = {each.owner.name: tuple(dict.fromkeys(sources.get(each.owner.name, _CLIENT))) for each in demands}
+    # What reads only a table that the browser makes is answered by that table's sources.
+    for table in (each for each in demands if each.owner is each.node):
+        for reader in demands:
+            if table.node in reader.node.closure()[:-1] and found[reader.owner.name] == _CLIENT:
+                found[reader.owner.name] = found[table.owner.name]
+    return found

@@ -1,6 +1,7 @@
 """What the advisor asks the export to write."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -42,3 +43,9 @@ class Advice:
     extracts: tuple[Extract, ...]
     answered_by: Mapping[str, tuple[str, ...]]  # by chart or input: extract ids, "server" or "client"
     warnings: tuple[DashlakeError, ...] = ()
+
+
+def file_name(words: Iterable[str], identity: str) -> str:
+    """An id for an extract: readable words, and the start of a hash."""
+    readable = re.sub(r"[^a-z0-9]+", "_", "_".join(words).lower()).strip("_")[:48].rstrip("_")
+    return f"{readable if readable[:1].isalpha() else 't' + readable}_{identity[:6]}"

@@ -11,8 +11,7 @@ from sqlglot import exp
 
 from dashlake.native.engine import NativeEngine
 from dashlake.pipeline.advisor.policy import Policy
-from dashlake.pipeline.advisor.rollups import file_name
-from dashlake.pipeline.extract import Extract
+from dashlake.pipeline.extract import Extract, file_name
 from dashlake_core import limits
 from dashlake_core.aggregates.calls import has_window, is_grouped
 from dashlake_core.aggregates.summary import is_summarizable
@@ -42,9 +41,9 @@ async def combinations_of(
     bound = demand.bound
     if not bound.columns or is_local(demand.node) or not isinstance(bound.tree, exp.Query):
         raise Unsupported("it reads a file that is known only at view time")
-    if demand.node.inputs - {each.input for each in bound.parameters} - {
-        name for name, each in inputs.program.inputs.items() if each.type == "SELECTION"
-    } and any(each.kind != "spark" for each in bound.relations.values()):
+    selections = {name for name, each in inputs.program.inputs.items() if each.type == "SELECTION"}
+    indirect = demand.node.inputs - {each.input for each in bound.parameters} - selections
+    if indirect and any(each.kind != "spark" for each in bound.relations.values()):
         raise Unsupported("it reads a table that changes with the inputs")
     for table in trees.named_tables(bound.tree):
         policy = policies.get(table.name) if table.meta.get("relation") else None
@@ -69,32 +68,23 @@ def _is_aggregated(node: exp.Expr) -> bool:
 
 async def _choices(name: str, is_selection: bool, inputs: Inputs, database: Database) -> list[Json]:
     declared = inputs.program.inputs.get(name)
-    if declared is None or is_selection or element_type(declared.type):
-        raise Unsupported(
-            "it depends on the clock"
-            if declared is None
-            else f"the input {declared.name.text} has too many possible values"
-        )
+    if declared is None:
+        raise Unsupported("it depends on the clock")
+    if is_selection or element_type(declared.type):
+        raise Unsupported(f"the input {declared.name.text} has too many possible values")
     card = input_card(declared, None)
     listed = await choices_of(declared, inputs.without(inputs.program.inputs), database)
+    has_ends = isinstance(card["min"], int) and isinstance(card["max"], int)
     if declared.type == "BOOLEAN":
         listed = [True, False]
-    elif (
-        listed is None
-        and is_integer(declared.type)
-        and all(isinstance(card[end], int) for end in ("min", "max"))
-    ):
-        listed = list(
-            range(card["min"], card["max"] + 1, int(card["step"] or 1))[: limits.ANSWER_COMBINATIONS + 1]
-        )
+    elif listed is None and is_integer(declared.type) and has_ends:
+        steps = range(card["min"], card["max"] + 1, int(card["step"] or 1))
+        listed = list(steps[: limits.ANSWER_COMBINATIONS + 1])
     if listed is None:
         raise Unsupported(f"the input {declared.name.text} has no choices")
     default = await inputs.value(declared)
-    return list(
-        dict.fromkeys(
-            [*([] if card["required"] else [None]), *([] if default is None else [default]), *listed]
-        )
-    )
+    unset: list[Json] = [] if card["required"] else [None]
+    return list(dict.fromkeys([*unset, *([] if default is None else [default]), *listed]))
 
 
 async def finished_answers(
@@ -161,10 +151,8 @@ def _without_small_groups(bound: Bound, least: int) -> Bound:
             continue
         if not is_grouped(select):
             select.set("distinct", None)
-            select.set(
-                "group",
-                exp.Group(expressions=[trees.constant(item.this.copy()) for item in select.expressions]),
-            )
+            keys = [trees.constant(item.this.copy()) for item in select.expressions]
+            select.set("group", exp.Group(expressions=keys))
         # QUALIFY comes after the windows, so a share of the total is still that of the plain answer.
         part, holder = ("qualify", exp.Qualify) if has_window(select) else ("having", exp.Having)
         before = trees.conjuncts(select.args[part].this) if select.args.get(part) else []

@@ -1,11 +1,10 @@
 """What one statement needs from the site, for any value of its inputs."""
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
-from dashlake.pipeline.advisor.policy import Policy
 from dashlake_core.aggregates.calls import aggregate_of, group_keys
 from dashlake_core.aggregates.cover import requirement
 from dashlake_core.aggregates.store import Role
@@ -52,13 +51,7 @@ def needs_of(bound: Bound, refusal: Refusal, active: Collection[Parameter] | Non
             else role
             for name, role in split.summary.roles.items()
         }
-        wanted = Summary(
-            split.summary.source,
-            split.summary.filters,
-            split.summary.dimensions,
-            split.summary.measures,
-            roles,
-        )
+        wanted = replace(split.summary, roles=roles, refused=None)
         try:
             needs.summaries.append(_storable(wanted, refusal))
         except Unsupported as reason:
@@ -86,9 +79,7 @@ def _storable(wanted: Summary, refusal: Refusal) -> Summary:
     summary = requirement(wanted, is_fixed, is_computable)
     if refusal(summary.query()) is not None:
         raise Unsupported(f"Spark cannot compute it: {first}")
-    return Summary(
-        summary.source, summary.filters, summary.dimensions, summary.measures, summary.roles, first
-    )
+    return replace(summary, refused=first)
 
 
 def _shown_columns(query: exp.Expr, wanted: set[int] | None) -> set[tuple[str, str]]:
@@ -98,12 +89,9 @@ def _shown_columns(query: exp.Expr, wanted: set[int] | None) -> set[tuple[str, s
         if not isinstance(select, exp.Select):
             continue
         for index, item in enumerate(select.expressions):
-            nodes = (
-                item.walk(prune=lambda node: aggregate_of(node) is not None)
-                if wanted is None or index in wanted
-                else ()
-            )
-            shown |= {(each.table, each.name.lower()) for each in nodes if isinstance(each, exp.Column)}
+            if wanted is None or index in wanted:
+                nodes = item.walk(prune=lambda node: aggregate_of(node) is not None)
+                shown |= {(each.table, each.name.lower()) for each in nodes if isinstance(each, exp.Column)}
         for source in trees.sources(select):
             if isinstance(source, exp.Subquery):
                 names = [item.alias.lower() for item in trees.branches(source.this)[0].expressions]
@@ -111,35 +99,3 @@ def _shown_columns(query: exp.Expr, wanted: set[int] | None) -> set[tuple[str, s
                     source.this, {index for index, name in enumerate(names) if (source.alias, name) in shown}
                 )
     return shown
-
-
-def withheld_value(
-    summary: Summary, policies: Mapping[str, Policy], public: Collection[str]
-) -> tuple[str, str, str] | None:
-    """A table, a column of it that this rollup would publish without leave, and why it is needed.
-
-    `public` has the dimensions that the script groups or filters by anyway.
-    """
-    for name, node in summary.dimensions.items():
-        role = summary.roles[name]
-        if role == "key" or trees.key(node) in public:
-            continue
-        for each in trees.columns(node):
-            table = each.table.partition("#")[0]
-            is_day = role == "hidden" and (
-                each.meta.get("type") == "DATE"
-                or (each is not node and (each.meta.get("type") or "").startswith("TIME"))
-            )
-            if not (
-                is_day
-                or trees.key(each) in public
-                or policies[table].publish == "rows"
-                or each.name.lower() in policies[table].expose
-            ):
-                why = (
-                    "an aggregate needs its single values"
-                    if role == "measured"
-                    else summary.refused or "an inner query groups by it"
-                )
-                return table, each.name, why
-    return None

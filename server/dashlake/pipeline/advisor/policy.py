@@ -1,7 +1,8 @@
 """What the script allows of each Spark table."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
 from sqlglot import exp
 
@@ -23,21 +24,27 @@ class Policy:
     grouped: bool = False  # a table of aggregates, which a chart may show as it is
 
 
+def allow_rows(policies: Mapping[str, Policy], tables: Iterable[str]) -> bool:
+    """The site may hold the rows of all these tables."""
+    return all(
+        each.publish == "rows" or (each.grouped and each.publish == "aggregates")
+        for each in (policies[name] for name in tables)
+    )
+
+
 def policy_of(node: Node) -> Policy:
     """A table made from others is as strict as the strictest, unless it says otherwise."""
     statement = node.statement
     assert statement is not None
     options = statement.options
-    asked = next(
-        (each for each in _BY_STRICTNESS if each == options.choice("publish", _BY_STRICTNESS, None)), None
-    )
+    asked = cast(Publish | None, options.choice("publish", _BY_STRICTNESS, None))
     expose = frozenset(name.lower() for name in options.names("expose"))
     if isinstance(statement, syntax.Load):
         guarded, least = "row_filter" in options, options.integer("min_group", 0)
-        publish: Publish = (
-            "nothing" if guarded else "aggregates" if least and asked == "rows" else asked or "aggregates"
-        )
-        return Policy(publish, expose, least, guarded)
+        publish: Publish = asked or "aggregates"
+        if least and publish == "rows":
+            publish = "aggregates"
+        return Policy("nothing" if guarded else publish, expose, least, guarded)
     read = [
         policy_of(each)
         for each in node.tables.values()
@@ -46,7 +53,7 @@ def policy_of(node: Node) -> Policy:
     read += [
         policy_of(each) for macro in node.macros.values() for each in macro.closure() if each.is_spark_source
     ]
-    strictest = _BY_STRICTNESS[max((_BY_STRICTNESS.index(each.publish) for each in read), default=1)]
+    strictest: Publish = max((each.publish for each in read), key=_BY_STRICTNESS.index, default="aggregates")
     guarded = any(each.guarded for each in read)
     parts = trees.branches(node.sql.tree) if node.sql else []
     grouped = all(each.grouped or each.publish == "rows" for each in read) or all(

@@ -2,8 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from dashlake.pipeline.advisor.rollups import file_name
-from dashlake.pipeline.extract import Extract
+from dashlake.pipeline.extract import Extract, file_name
 from dashlake_core.catalog import Catalog
 from dashlake_core.charts import pyramid
 from dashlake_core.language import syntax
@@ -45,9 +44,8 @@ async def pyramid_extracts(
     question = await database.question(demand.node, inputs, bound=bound, lenient=True)
     arguments, key = question.arguments, pyramid_key(question, series)
     before, after = typed(columns)
-    sql = (
-        before + Template.of(specialize(bound.tree, dict(arguments.shapes))).fill(arguments.literals) + after
-    )
+    template = Template.of(specialize(bound.tree, dict(arguments.shapes)))
+    sql = before + template.fill(arguments.literals) + after
     survey = pyramid.survey_sql(sql, columns, series)
     if any(each["view"] == key for each in catalog.get("pyramids", ())) or warehouse.refusal(survey):
         return []

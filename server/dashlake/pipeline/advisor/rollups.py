@@ -1,13 +1,12 @@
 """A chosen rollup as an extract to write and an entry in the catalog."""
 
-import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from dashlake.pipeline.advisor.selection import QUICK_ROWS, Candidate, derivation
 from dashlake.pipeline.advisor.sizes import Sizes
-from dashlake.pipeline.extract import Extract
+from dashlake.pipeline.extract import Extract, file_name
 from dashlake_core.aggregates.partials import COUNT, part_of
 from dashlake_core.aggregates.summary import Summary
 from dashlake_core.catalog import Rollup
@@ -16,11 +15,6 @@ from dashlake_core.planner import trees
 
 if TYPE_CHECKING:
     from dashlake.spark.warehouse import Warehouse
-
-
-def file_name(words: Iterable[str], identity: str) -> str:
-    readable = re.sub(r"[^a-z0-9]+", "_", "_".join(words).lower()).strip("_")[:48].rstrip("_")
-    return f"{readable if readable[:1].isalpha() else 't' + readable}_{identity[:6]}"
 
 
 def rollup_id(summary: Summary) -> str:
@@ -66,7 +60,8 @@ def rollup_extract(
         if any((each.table, each.name.lower()) in filtered for each in trees.columns(node))
     ]
     tables = list(dict.fromkeys(summary.tables))
-    tables.sort(key=lambda table: -sizes.table_rows(table) if len(summary.tables) > 1 else 0)
+    if len(summary.tables) > 1:
+        tables.sort(key=lambda table: -sizes.table_rows(table))
     padded = {join.this.name for join in trees.joins_of(summary.source) if not trees.is_inner(join)}
     # Slices of the largest table add up to the whole only if it is read once, and never padded with NULLs.
     adds_up = summary.tables.count(tables[0]) == 1 and tables[0] not in padded

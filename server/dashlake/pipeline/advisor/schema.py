@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from sqlglot import exp
 
-from dashlake.pipeline.advisor.rows import Use
+from dashlake.pipeline.advisor.uses import Use
 from dashlake.pipeline.extract import Extract
 from dashlake_core.catalog import Catalog
 from dashlake_core.planner import trees
@@ -37,11 +37,7 @@ def _named(statement: Expanded) -> list[tuple[str, str]]:
         for each in relation.columns or ()
     ]
     stars = [each for each in tree.find_all(exp.Star) if not isinstance(each.parent, exp.Anonymous)]
-    renames = any(
-        each.columns
-        and (not each.parent or each.parent.meta.get("renamed", "origin" not in each.parent.meta))
-        for each in tree.find_all(exp.TableAlias)
-    )
+    renames = any(map(_renames, tree.find_all(exp.TableAlias)))
     if stars and (renames or tree.find(exp.SetOperation)):
         return every  # columns are matched by position
     try:
@@ -61,3 +57,9 @@ def _named(statement: Expanded) -> list[tuple[str, str]]:
         if each.meta.get("named") and each.meta.get("base")
     ]
     return named + [each for each in every if each[1].lower() in excepted]
+
+
+def _renames(alias: exp.TableAlias) -> bool:
+    """It lists columns that the author wrote, and that inlining a view did not."""
+    source = alias.parent
+    return bool(alias.columns and (not source or source.meta.get("renamed", "origin" not in source.meta)))

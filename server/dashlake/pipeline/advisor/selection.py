@@ -1,4 +1,4 @@
-"""Choose the rollups: share them between charts, and keep to the budget."""
+"""Which rollups cover a set of summaries: shared between charts, or coarser for speed."""
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
@@ -54,13 +54,9 @@ def union(summaries: Iterable[Summary]) -> Summary:
 
 
 def _follows(node: exp.Expr, summary: Summary, dimensions: Iterable[exp.Expr]) -> bool:
+    named = {f"d{index}": each for index, each in enumerate(dimensions)}
     try:
-        express(
-            node,
-            Matcher(
-                summary.aliases, {f"d{index}": each for index, each in enumerate(dimensions)}, {}, "kept"
-            ),
-        )
+        express(node, Matcher(summary.aliases, named, {}, "kept"))
     except Unsupported:
         return False
     return True
@@ -112,23 +108,19 @@ def accelerators(
     def grain(summary: Summary) -> tuple[str, ...]:
         return *family(summary), *sorted(map(trees.key, summary.dimensions.values()))
 
+    def turn(candidate: Candidate) -> tuple[bool, float]:
+        """The largest come first among the quick ones, since they may serve the smaller ones too."""
+        is_slow = candidate.rows > QUICK_ROWS
+        return is_slow, -saving(candidate) if is_slow else -candidate.rows
+
+    def can_host(host: Candidate, guest: Candidate) -> bool:
+        same_rows = family(host.summary) == family(guest.summary)
+        return host.rows <= QUICK_ROWS and same_rows and is_finer(host.summary, guest.summary)
+
     grouped = itertools.groupby(sorted((union([each]) for each in wishes), key=grain), key=grain)
-    waiting = [Candidate(merged := union(same), rows(merged)) for _, same in grouped]
-    # The largest come first among those that are quick enough, since they may serve the smaller ones too.
-    for candidate in sorted(
-        waiting,
-        key=lambda each: (each.rows > QUICK_ROWS, -each.rows if each.rows <= QUICK_ROWS else -saving(each)),
-    ):
-        host = next(
-            (
-                each
-                for each in added
-                if each.rows <= QUICK_ROWS
-                and family(each.summary) == family(candidate.summary)
-                and is_finer(each.summary, candidate.summary)
-            ),
-            None,
-        )
+    merged = [union(same) for _, same in grouped]
+    for candidate in sorted((Candidate(each, rows(each)) for each in merged), key=turn):
+        host = next((each for each in added if can_host(each, candidate)), None)
         if host and saving(candidate):
             host.summary = union([host.summary, candidate.summary])
         elif saving(candidate) and sum(each.bytes for each in added) + candidate.bytes <= budget:

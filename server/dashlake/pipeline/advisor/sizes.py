@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
-from dashlake.pipeline.advisor.selection import family
+from dashlake.pipeline.advisor.selection import family, union
 from dashlake_core.aggregates.partials import COUNT, stored
 from dashlake_core.aggregates.store import Matcher, express
 from dashlake_core.aggregates.summary import Summary
@@ -30,6 +30,10 @@ class Sizes:
     def rows(self, summary: Summary) -> int:
         self.measure([summary])
         return self._memo[_key(summary)]
+
+    def rows_alone(self, summary: Summary) -> int:
+        """Of a rollup that serves just this summary."""
+        return self.rows(union([summary]))
 
     def source_rows(self, summary: Summary) -> int:
         self.measure([summary])
@@ -72,16 +76,12 @@ class Sizes:
     def _from_rollup(self, summaries: list[Summary], rollup: Summary) -> list[int]:
         """Spark keeps the rollup, so the export does not read the source again."""
         store = Matcher(rollup.aliases, rollup.dimensions, rollup.measures, "kept")
-        groups = [
-            sorted(
-                {
-                    used.name
-                    for node in each.dimensions.values()
-                    for used in trees.columns(express(node, store))
-                }
-            )
-            for each in summaries
-        ]
+
+        def stored_columns(summary: Summary) -> list[str]:
+            values = (express(node, store) for node in summary.dimensions.values())
+            return sorted({column.name for value in values for column in trees.columns(value)})
+
+        groups = [stored_columns(each) for each in summaries]
         return _count(self._warehouse.kept(to_sql(rollup.query())), stored(COUNT, store).name, groups)
 
 

@@ -1,0 +1,27 @@
+"""One query of the script, and what the advisor has decided for it so far."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from dashlake.pipeline.advisor.needs import Needs
+from dashlake_core.aggregates.summary import Summary
+from dashlake_core.workflow.demands import Demand
+
+
+class Problem(NamedTuple):
+    """Why neither rollups nor rows can serve a query, and what would help."""
+
+    reason: str
+    hint: str
+
+
+@dataclass(eq=False)
+class Case:
+    demand: Demand
+    needs: Needs
+    tables: list[str]
+    run_on: str
+    summaries: list[Summary] = field(default_factory=list)  # those that rollups will hold
+    problem: Problem | None = None
+    sources: list[str] = field(default_factory=list)
+    partial: list[Summary] | None = None  # its summaries under fewer selections
