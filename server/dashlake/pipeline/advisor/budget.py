@@ -84,17 +84,18 @@ class Budget:
             chosen = [each for members in families for each in share(members, self.sizes.rows, self.bytes)]
             if (size := sum(each.bytes for each in chosen)) <= self.bytes:
                 return chosen
-            # Those that rows can stand in for go first.
-            largest = max(
-                chosen, key=lambda each: (allow_rows(self.policies, each.summary.tables), each.bytes)
-            )
-            summary = max(largest.serves, key=self.sizes.rows_alone)
+            first_out = max(chosen, key=self._expendability)
+            summary = max(first_out.serves, key=self.sizes.rows_alone)
             case = next(case for case in cases if summary in case.summaries)
             if self._has_rows(summary):
                 _read_rows_instead(case, summary)
             else:
                 case.problem, case.summaries = self._too_large(summary, size), []
                 await self.fall_back(case)
+
+    def _expendability(self, rollup: Candidate) -> tuple[bool, int]:
+        """Those that published rows can stand in for go first, and then the largest."""
+        return allow_rows(self.policies, rollup.summary.tables), rollup.bytes
 
     def _has_rows(self, summary: Summary) -> bool:
         """The server has the rows of every table."""

@@ -60,6 +60,6 @@ def _named(statement: Expanded) -> list[tuple[str, str]]:
 
 
 def _renames(alias: exp.TableAlias) -> bool:
-    """It lists columns that the author wrote, and that inlining a view did not."""
+    """It has a list of column names that the author wrote, not one that inlining added."""
     source = alias.parent
     return bool(alias.columns and (not source or source.meta.get("renamed", "origin" not in source.meta)))
