@@ -83,3 +83,14 @@ def test_a_script_reads_on_the_callers_session_and_a_site_only_what_it_has(spark
     with pytest.raises(dashlake.DashlakeError, match="publish"):
         dashlake.query(tmp_path / "site", "SELECT * FROM t")
     assert spark.range(3).count() == 3
+
+
+@pytest.mark.spark
+def test_explain_says_why_spark_leaves_a_part_to_duckdb(spark, tmp_path):
+    text = "IMPORT s FROM SPARK (path = 't.parquet'); LOAD t FROM s;"
+    script = write_project(tmp_path, text, {"t.parquet": pa.table({"v": [7, 7]})})
+    sql = "SELECT format('{:03}', v) AS label, count(*) AS n FROM t GROUP BY 1"
+    assert dashlake.query(script, sql, on="spark", spark=spark).to_pylist() == [{"label": "007", "n": 2}]
+    [step] = dashlake.explain(script, sql, on="spark", spark=spark)
+    [note] = [each for each in step["rewrites"] if each["name"] == "spark_dialect"]
+    assert not note["applied"] and "format(VARCHAR, BIGINT) has no exact form on Spark" in str(note)

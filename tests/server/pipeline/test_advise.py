@@ -138,6 +138,17 @@ def test_rows_are_filtered_stored_fields_read_and_idle_joins_culled(build_site, 
             board.ask("SELECT count(*) FROM orders")
 
 
+def test_a_source_with_no_rows_counts_zero_and_sums_null(build_site):
+    queries = charts(
+        total="SELECT count(*) AS n, sum(units) AS total FROM orders WHERE matches(region, $place)",
+        regions="SELECT region, count(*) AS n FROM orders GROUP BY 1",
+    )
+    files = {**FILES, "orders.parquet": TABLES["orders"][:0]}
+    with site_dashboard(build_site(sources() + "DECLARE place AS VARCHAR;" + queries, files)) as board:
+        assert (board.drawn("total")["rows"], board.drawn("regions")["rows"]) == ([[0, None]], [])
+        assert board.explain("total")[0]["source"] == "rollup"
+
+
 def test_min_group_keeps_small_groups_out_of_every_file(build_site, raw):
     sql = "SELECT region, item, count(*) AS n, count(*) / sum(count(*)) OVER () AS share FROM orders GROUP BY 1, 2"
     site = build_site(sources("min_group = 12") + charts(cells=sql), FILES)
