@@ -42,15 +42,20 @@ def summary(error: BaseException, hidden: Iterable[str] = ()) -> str:
     lines = [line.strip() for line in text.splitlines() if line.strip()] or [type(error).__name__]
     if "from the Python worker" in text and (raised := re.findall(r"^\w+Error: .+", text, re.MULTILINE)):
         return f"Python on an executor raised {raised[-1]}"[:400]
-    named = _CONDITION.search(text)
     causes = [line.removeprefix("Caused by: ") for line in reversed(lines) if line.startswith("Caused by: ")]
-    line = (
-        named[2]
-        if named
-        else next((each for each in causes + lines if "An error occurred" not in each), lines[0])
-    )
+    conditions = _CONDITION.findall(text)
+    if not conditions:
+        telling = (each for each in causes + lines if "An error occurred" not in each)
+        return _bare(next(telling, lines[0]))[:400]
+    name, line = conditions[0]
+    if name == "FAILED_READ_FILE.NO_HINT" and causes:  # which names the file, and not what is wrong with it
+        return f"{_bare(line).strip()} {_bare(causes[0])}"[:400]
+    return _bare(line)[:400]
+
+
+def _bare(line: str) -> str:
     line = re.split(r" SQLSTATE:| Use `?'?try_| If necessary set| Correct the value", line)[0]
-    return re.sub(r"^[:( ]*([\w.$]+(Exception|Error)[:)] )+", "", line)[:400]
+    return re.sub(r"^[:( ]*([\w.$]+(Exception|Error)[:)] )+(\[[A-Z_0-9.]+\] )?", "", line)
 
 
 @contextmanager

@@ -64,12 +64,9 @@ def origin_of(load: Load, imported: Import, script_dir: Path) -> Origin:
             typed, text = text, os.path.normpath(script_dir.resolve() / os.path.expanduser(text))
             files = _data_files(text)
             if not files and not os.path.exists(text):
-                raise _missing(
-                    Path(text), "the path from env()" if hidden else repr(typed), span, bool(hidden)
-                )
-        format_name = (
-            format_name or _format_of(files[0].name if files else text) or _format_of(text) or "parquet"
-        )
+                raise _missing(Path(text), None if hidden else typed, span)
+        by_file = _format_of(files[0].name) if files else None
+        format_name = format_name or by_file or _format_of(text) or "parquet"
     return Origin(kind, text, format_name and format_name.lower(), options, files, span, tuple(hidden))
 
 
@@ -156,7 +153,9 @@ def _format_of(name: str) -> str | None:
     return next((_FORMATS[suffix] for suffix in reversed(suffixes) if suffix in _FORMATS), None)
 
 
-def _missing(path: Path, shown: str, span: Span, secret: bool) -> DashlakeError:
-    near = did_you_mean(path.name, os.listdir(path.parent)) if path.parent.is_dir() and not secret else None
+def _missing(path: Path, typed: str | None, span: Span) -> DashlakeError:
+    """`typed` is None for a path that `env()` gave, which must not be shown."""
+    near = did_you_mean(path.name, os.listdir(path.parent)) if typed and path.parent.is_dir() else None
     hint = near or "A relative path counts from the script. For a path that only the cluster has, write a URL"
+    shown = "the path from env()" if typed is None else repr(typed)
     return DashlakeError(f"No file or folder at {shown}", span, hint)

@@ -1,19 +1,24 @@
 """The columns of a Spark source, in DuckDB's types."""
 
+import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from urllib.parse import unquote
 
 import duckdb
+import pyarrow.parquet as pq
 from pyspark.sql import types as spark
 
 from dashlake.spark.origin import Origin, origin_of
+from dashlake.spark.partitions import Partitions
 from dashlake.spark.text_files import is_small_file, parse_small_file
 from dashlake_core.errors import DashlakeError
+from dashlake_core.ingest.identify import HEAD_BYTES, refuse_foreign
 from dashlake_core.language.sql import quote
 from dashlake_core.language.syntax import Import, Load
 from dashlake_core.protocol import Column
 
+_MAY_BE_COUNTS = ("TIME", "TIMESTAMP_NS", "TIMESTAMP WITH TIME ZONE")
 _SAME = {"boolean", "tinyint", "smallint", "bigint", "float", "double", "date"}
 _RENAMED = {
     "int": "INTEGER",
@@ -34,33 +39,27 @@ def parquet_columns(origin: Origin) -> list[Column] | None:
     """The types that DuckDB itself reads, for Parquet on this machine."""
     if not origin.files or origin.format != "parquet" or origin.options:
         return None
-    return _with_partitions(_stored_columns(origin), origin)
+    folders = Partitions(origin).columns
+    keys = {column["name"].lower() for column in folders}
+    return [column for column in _stored_columns(origin) if column["name"].lower() not in keys] + folders
 
 
-def _with_partitions(columns: list[Column], origin: Origin) -> list[Column]:
-    """Add a column for each `key=value` folder below the source's own, typed as DuckDB would."""
-    values: dict[str, set[str]] = {}
-    for file in origin.files:
-        folders = file.relative_to(origin.text).parts[:-1] if file.is_relative_to(origin.text) else ()
-        for key, equals, value in (folder.partition("=") for folder in folders):
-            if equals:
-                values.setdefault(unquote(key), set()).add(unquote(value))
-    keys = {key.lower() for key in values}
-    stored = [column for column in columns if column["name"].lower() not in keys]
-    return stored + [{"name": key, "type": _partition_type(found)} for key, found in values.items()]
-
-
-def _partition_type(values: set[str]) -> str:
-    spellings = {
-        "BIGINT": r"-?(0|[1-9]\d{0,17})|0[1-9]",
-        "DATE": r"\d{4}-\d\d-\d\d",
-        "TIMESTAMP": r"[\d-]{10} [\d:]{8}",
-    }
-    present = values - {"__HIVE_DEFAULT_PARTITION__"}
-    fitting = (
-        name for name, pattern in spellings.items() if all(re.fullmatch(pattern, value) for value in present)
-    )
-    return next(fitting, "VARCHAR") if present else "VARCHAR"
+def time_units(origin: Origin, columns: Sequence[Column]) -> dict[str, str]:
+    """By column, the unit of the times that Spark can only read as counts of that unit."""
+    types = {column["name"].lower(): column["type"] for column in columns if column["type"] in _MAY_BE_COUNTS}
+    units: dict[str, set[str]] = {name: set() for name in types}
+    for file in origin.files if types else ():
+        for leaf in pq.read_metadata(file).schema:
+            if leaf.path.lower() in units:
+                units[leaf.path.lower()].add(json.loads(leaf.logical_type.to_json()).get("timeUnit", ""))
+    counted = {}
+    for name, found in units.items():
+        if types[name] == "TIME" or "nanoseconds" in found:
+            if len(found) > 1:
+                message = f'The files of this source store "{name}" in different units of time'
+                raise DashlakeError(message, origin.span, "Write them all in one unit, such as microseconds")
+            counted[name] = next(iter(found), "")
+    return counted
 
 
 def _stored_columns(origin: Origin) -> list[Column]:
@@ -70,10 +69,23 @@ def _stored_columns(origin: Origin) -> list[Column]:
         with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
             described = connection.execute(query, [paths]).fetchall()
     except duckdb.Error as error:
-        named = [file.name for file in origin.files if str(file) in str(error) and not origin.hidden]
-        message = f"{named[0] if named else 'A file of this source'} is not a whole Parquet file"
-        raise DashlakeError(message, origin.span, "For another kind of file, give `format`") from None
+        named = (file for file in origin.files if str(file) in str(error))
+        raise _not_parquet(next(named, None), origin) from None
     return [{"name": name, "type": "VARCHAR" if kind == "JSON" else kind} for name, kind, *_ in described]
+
+
+def _not_parquet(file: Path | None, origin: Origin) -> DashlakeError:
+    name = file.name if file and not origin.hidden else "A file of this source"
+    try:
+        if file:
+            with file.open("rb") as content:
+                refuse_foreign(content.read(HEAD_BYTES), name)
+    except DashlakeError as foreign:
+        return foreign.at(origin.span)
+    except OSError as error:
+        return DashlakeError(f"{name} cannot be read: {error.strerror}", origin.span)
+    message = f"{name} is not a whole Parquet file"
+    return DashlakeError(message, origin.span, "For another kind of file, give `format`")
 
 
 def duckdb_type(kind: spark.DataType) -> str:
@@ -87,9 +99,8 @@ def duckdb_type(kind: spark.DataType) -> str:
         case spark.MapType():
             return f"MAP({duckdb_type(kind.keyType)}, {duckdb_type(kind.valueType)})"
         case spark.StructType():
-            return (
-                f"STRUCT({', '.join(f'{quote(field.name)} {duckdb_type(field.dataType)}' for field in kind)})"
-            )
+            fields = (f"{quote(field.name)} {duckdb_type(field.dataType)}" for field in kind)
+            return f"STRUCT({', '.join(fields)})"
         case spark.DayTimeIntervalType() | spark.YearMonthIntervalType():
             return "INTERVAL"
     return name.upper() if name in _SAME else _RENAMED.get(name, "VARCHAR")

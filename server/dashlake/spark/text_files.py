@@ -6,21 +6,26 @@ Folders, large files and remote files are split by Spark, and only their columns
 
 import json
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import DataFrame, DataFrameReader, SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StringType, StructField, StructType
 
 from dashlake.blocking import run_sync
 from dashlake.native.engine import NativeEngine
 from dashlake.native.ports import native_ports
-from dashlake.spark.origin import Origin, exact_path
+from dashlake.spark.csv_checks import has_closed_quotes, is_utf8
+from dashlake.spark.dialect.types import identifier
+from dashlake.spark.origin import Origin, exact_path, spark_path
+from dashlake.spark.partitions import Partitions
 from dashlake_core import limits
 from dashlake_core.errors import DashlakeError
 from dashlake_core.ingest.column_types import typed_select
+from dashlake_core.ingest.identify import HEAD_BYTES, refuse_foreign
 from dashlake_core.ingest.load import load as load_file
 from dashlake_core.ingest.options import LoadOptions
 from dashlake_core.ingest.sniff import sniff
@@ -61,19 +66,18 @@ def parse_small_file(origin: Origin, load: Load) -> tuple[list[Column], pa.Table
         columns = await engine.describe("FROM file")
         return columns, engine.arrow(await engine.hold("FROM file", columns))
 
-    engine = NativeEngine()
     try:
-        return run_sync(parse(engine))
+        with closing(NativeEngine()) as engine:
+            return run_sync(parse(engine))
     except DashlakeError as error:
         raise DashlakeError(origin.redacted(error.message), error.span or origin.span, error.hint) from None
-    finally:
-        engine.close()
 
 
-def split_csv(spark: SparkSession, origin: Origin, path: str, load: Load) -> tuple[DataFrame, Describe]:
-    options, name = load_options(origin, load), load.source.text
-    lines = _head(spark, origin, path)
-    sniffed = sniff(b"\n".join([*lines, b""]), name, options, complete=len(lines) < SAMPLE_ROWS)
+def split_csv(spark: SparkSession, origin: Origin, load: Load) -> tuple[DataFrame, Describe]:
+    options, name, partitions = load_options(origin, load), load.source.text, Partitions(origin)
+    passed = _sparks_options(origin) | partitions.reader_options
+    head, complete = _head(spark, origin, passed)
+    sniffed = sniff(head, name, options, complete=complete)
     preamble = [record.fields for record in sniffed.dialect.records(sniffed.preamble)]
     if len(preamble) > bool(sniffed.layout.header):
         limit = limits.size_text(limits.SPARK_SMALL_FILE_BYTES)
@@ -84,45 +88,49 @@ def split_csv(spark: SparkSession, origin: Origin, path: str, load: Load) -> tup
     header = preamble[0] if preamble else []
     checked = all(header) and len(set(map(str.lower, header))) == sniffed.width
     names = header if checked else [f"_c{index}" for index in range(sniffed.width)]
+    encoding = sniffed.encoding.removesuffix("-sig").replace("16-", "16")  # as Java names it
     reader = spark.read.schema(StructType([StructField(each, StringType()) for each in names])).options(
         header=bool(preamble),
         enforceSchema=not checked,
         sep=sniffed.dialect.delimiter.replace("\\", "\\\\"),
         quote=sniffed.dialect.quote,
         escape=sniffed.dialect.escape,
-        encoding=sniffed.encoding.removesuffix("-sig"),
+        encoding=encoding,
         multiLine=True,
         mode="FAILFAST",
         unescapedQuoteHandling="RAISE_ERROR",
     )
+    frame, fields = reader.options(**passed).csv(spark_path(origin)), [identifier(each) for each in names]
+    if sniffed.dialect.quote and "multiline" not in map(str.lower, origin.options):
+        frame = frame.where(has_closed_quotes(fields, sniffed.dialect.delimiter))
+    if encoding == "utf-8" and not options.encoding:
+        frame = frame.where(is_utf8(fields))
 
     def describe(relation: str, columns: list[Column]) -> TextTable:
         table = sniffed.text_table(relation)
-        partitions = [TextColumn(column["name"], type=column["type"]) for column in columns[sniffed.width :]]
-        return replace(table, columns=[*table.columns, *partitions])
+        folders = [TextColumn(column["name"], type=column["type"]) for column in columns[sniffed.width :]]
+        return replace(table, columns=[*table.columns, *folders])
 
-    return _with_users_options(reader, origin).csv(path), describe
+    return partitions.added_to(frame), describe
 
 
-def split_json(spark: SparkSession, origin: Origin, path: str, load: Load) -> tuple[DataFrame, Describe]:
+def split_json(spark: SparkSession, origin: Origin, load: Load) -> tuple[DataFrame, Describe]:
     if "jmespath" in load.options:
         raise DashlakeError("`jmespath` needs a single small file", load.options.span_of("jmespath"))
+    partitions = Partitions(origin)
+    head, _ = _head(spark, origin, _sparks_options(origin) | partitions.reader_options)
+    refuse_foreign(head[:HEAD_BYTES], load.source.text)
     try:
-        first = json.loads(next((line for line in _head(spark, origin, path) if line.strip()), b"{}"))
+        first = json.loads(next((line for line in head.split(b"\n") if line.strip()), b"{}"))
     except ValueError:
         first = None
     keys = list(first) if isinstance(first, dict) else []
-    frame = spark.read.options(multiLine=first is None, mode="FAILFAST").options(**origin.options).json(path)
+    reader = spark.read.options(multiLine=first is None, mode="FAILFAST")
+    reader = reader.options(**origin.options | partitions.reader_options)
+    inferred = reader.json(spark_path(origin)).schema
     # Spark sorts the keys. The first record has them in the order that the other readers give.
-    fields = sorted(
-        frame.schema, key=lambda field: keys.index(field.name) if field.name in keys else len(keys)
-    )
-    frame = (
-        spark.read.schema(StructType(fields))
-        .options(multiLine=first is None, mode="FAILFAST")
-        .options(**origin.options)
-        .json(path)
-    )
+    fields = sorted(inferred, key=lambda field: keys.index(field.name) if field.name in keys else len(keys))
+    frame = partitions.added_to(reader.schema(StructType(fields)).json(spark_path(origin)))
     sample = [[cell if isinstance(cell, str) else None for cell in row] for row in frame.head(SAMPLE_ROWS)]
 
     def describe(relation: str, columns: list[Column]) -> TextTable:
@@ -150,24 +158,33 @@ def load_options(origin: Origin, load: Load) -> LoadOptions:
     """LOAD's options, and those of Spark's that mean the same."""
     given: dict[str, Any] = {}
     for key, value in origin.options.items():
-        if key.lower() in _OURS:
-            given[_OURS[key.lower()]] = (
-                value.lower() == "true" if key.lower() == "header" else value.replace("\\t", "\t")
-            )
+        if key.lower() == "header":
+            given["header"] = value.lower() == "true"
+        elif key.lower() in _OURS:
+            given[_OURS[key.lower()]] = value.replace("\\t", "\t")
         elif key.lower() == "nullvalue":
             given["nulls"] = ("", value)
     return replace(LoadOptions.of(load.options), **given)
 
 
-def _with_users_options(reader: DataFrameReader, origin: Origin) -> DataFrameReader:
-    return reader.options(**{key: value for key, value in origin.options.items() if key.lower() not in _OURS})
+def _sparks_options(origin: Origin) -> dict[str, str]:
+    """Those that do not go through the sniffer."""
+    return {key: value for key, value in origin.options.items() if key.lower() not in _OURS}
 
 
-def _head(spark: SparkSession, origin: Origin, path: str) -> list[bytes]:
-    """The first lines of the first file that has any, unpacked but not decoded."""
-    listing = {key: value for key, value in origin.options.items() if key.lower() not in _OURS}
-    for url in sorted(spark.read.options(**listing).text(path).inputFiles()):
-        lines = spark.read.text(exact_path(url)).selectExpr("CAST(value AS BINARY)").head(SAMPLE_ROWS)
+def _head(spark: SparkSession, origin: Origin, listing: Mapping[str, str]) -> tuple[bytes, bool]:
+    """The first lines of the first file that has any, unpacked but not decoded, and whether that is all."""
+
+    def lines_of(url: str, **options: str) -> list[bytes]:
+        frame = spark.read.options(**options).text(exact_path(url))
+        return [bytes(row[0]) for row in frame.selectExpr("CAST(value AS BINARY)").head(SAMPLE_ROWS)]
+
+    for url in sorted(spark.read.options(**listing).text(spark_path(origin)).inputFiles()):
+        lines = lines_of(url)
+        if lines and b"\0" in lines[0]:  # UTF-16, in which no byte may be lost or added at a line's end
+            lines = lines_of(url, lineSep="\n")
+            head = b"\n".join(lines)
+            return head + b"\n" * (len(head) % 2), len(lines) < SAMPLE_ROWS
         if lines:
-            return [bytes(line[0]) for line in lines]
-    return []
+            return b"\n".join([*lines, b""]), len(lines) < SAMPLE_ROWS
+    return b"", True
