@@ -117,7 +117,6 @@ def standalone_cluster(folder):
     python = folder / "python"
     python.write_text(f'#!/bin/sh\nPYTHONPATH="{packages}:$PYTHONPATH" exec "{sys.executable}" -S "$@"\n')
     python.chmod(0o755)
-    assert subprocess.run([python, "-c", "import dashlake"], cwd=folder, capture_output=True).returncode
 
     inherited = {name: os.environ[name] for name in ("PATH", "JAVA_HOME") if name in os.environ}
     environment = inherited | java_environment(folder)
@@ -127,6 +126,10 @@ def standalone_cluster(folder):
         "SPARK_DAEMON_JAVA_OPTS": f"{QUICK_START} -Dspark.master.rest.enabled=false",
         "AWS_EC2_METADATA_DISABLED": "true",
     }
+    probe = subprocess.run(
+        [python, "-c", "import dashlake"], cwd=folder, env=environment, capture_output=True
+    )
+    assert b"No module named 'dashlake'" in probe.stderr
     port, *pages = free_ports(3)
     master = f"spark://127.0.0.1:{port}"
     daemons = {
