@@ -1,5 +1,7 @@
 """Cards by themselves, under a policy that forbids eval, in a viewer's zone far from UTC."""
 
+from itertools import pairwise
+
 import duckdb
 import pytest
 
@@ -13,6 +15,8 @@ HISTOGRAM = f"VISUALIZE (SELECT range * 100 AS miles, 5 + range AS n FROM range(
 NAMES = "(FROM (VALUES ('O''Brien', 3), ('', 2), (NULL, 4), ('NULL', 1)) v(name, n))"
 SITES = """(SELECT DATE '2024-03-01' + d::INTEGER AS day, d + 50 * s AS hits, 's' || s AS site
   FROM range(61) a(d), range(2) b(s))"""
+MONTHS = "(SELECT (DATE '1993-01-01' + INTERVAL (range) MONTH)::DATE AS month, range % 5 AS n FROM range(13))"
+NATIONS = "(SELECT 100 - range AS n, 'nation ' || range AS name FROM range(25) ORDER BY n DESC)"
 SALES = """(FROM (VALUES ('N', 'ann', 'Q1', 1, 10), ('N', 'bo', 'Q1', 45, 90), ('N', 'bo', 'Q2', 4, 100),
   (NULL, 'cy', 'Q2', 30, 100)) v(region, rep, quarter, profit, revenue))"""
 PIVOT = f"""VISUALIZE {SALES} USING PIVOT ({PICK}, rows = [region, rep], columns = [quarter],
@@ -95,6 +99,74 @@ def test_the_mouse_snaps_a_brush_to_bars_and_can_move_resize_and_clear_it(page):
     assert last(page, "select") is None
     page.mouse.click(*at(page, 0.15, 0.05))
     assert last(page, "select") == {"range": [100, 100]}
+
+
+def test_a_brush_on_a_line_ends_on_points_and_keeps_them_when_moved_or_resized(page):
+    show(page, f"VISUALIZE {MONTHS} USING LINE ({PICK})")
+    drag(page, 0.02, 0.06)
+    assert page.evaluate("calls.select") == []
+    drag(page, 0.12, 0.47)
+    assert (last(page, "select"), brush(page)) == ({"range": ["1993-03-01", "1993-06-01"]}, [0.16, 0.41])
+    drag(page, 0.3, 0.48)
+    assert last(page, "select") == {"range": ["1993-05-01", "1993-08-01"]}
+    drag(page, 0.58, 0.8)
+    assert last(page, "select") == {"range": ["1993-05-01", "1993-10-01"]}
+
+
+def test_a_brush_reaches_the_ends_of_a_line_that_a_filter_has_shortened(page):
+    show(page, f"VISUALIZE {MONTHS} USING LINE ({PICK})")
+    drawing, result = page.evaluate("[shown.drawing, shown.result]")
+    drawing["spec"]["domains"] = {"x": ["1993-01-01", "1994-01-01"]}
+    update(page, drawing=drawing, result=result | {"rows": result["rows"][4:8]})
+    drag(page, 0.45, 1.01)
+    assert last(page, "select") == {"range": ["1993-07-01", "1994-01-01"]}
+
+
+def test_a_brush_is_exact_to_a_pixel_on_a_thinned_line_and_free_on_a_scatter(page):
+    firsts_and_lasts = "(SELECT range AS t, range % 7 AS n FROM range(60000) WHERE range % 100 IN (0, 99))"
+    show(page, f"VISUALIZE {firsts_and_lasts} USING LINE ({PICK})")
+    drag(page, 0.25, 0.5)
+    assert last(page, "select")["range"] == pytest.approx([15000, 30000], abs=110)
+    show(page, f"VISUALIZE (SELECT range * 100 AS a, range AS b FROM range(2)) USING SCATTER ({PICK})")
+    drag(page, 0.25, 1.01)
+    assert last(page, "select") == {"range": [25, 100]}
+
+
+def test_many_horizontal_bars_keep_every_name_and_scroll(page):
+    def heights():
+        return page.get_by_role("application").evaluate("(card) => [card.clientHeight, card.scrollHeight]")
+
+    show(page, f"VISUALIZE {NATIONS} USING BAR ({PICK})")
+    names = page.locator(".role-axis-label text", has_text="nation").all()
+    assert [name.get_attribute("opacity") for name in names] == ["1"] * 25
+    boxes = [name.bounding_box() for name in names]
+    assert all(below["y"] - above["y"] >= 11 for above, below in pairwise(boxes))
+    assert heights()[1] > 300
+    assert page.locator(".role-axis-title text").bounding_box()["y"] < boxes[0]["y"]
+    page.get_by_role("application").press("End")
+    final = names[-1].bounding_box()
+    assert final["y"] < boxes[-1]["y"]
+    page.mouse.click(at(page, 0.5)[0], final["y"] + final["height"] / 2)
+    assert last(page, "select") == {"values": ["nation 24"]}
+    result = page.evaluate("shown.result")
+    update(page, result=result | {"rows": result["rows"][:5]})
+    assert heights() == [300, 300]
+
+
+def test_slices_hold_their_order_and_colours_under_a_filter(page):
+    def clockwise():
+        return page.locator(".role-mark path").evaluate_all(
+            """(paths) => paths.map((path) => path.__data__)
+              .sort((a, b) => a.startAngle - b.startAngle).map((slice) => [slice.datum.name, slice.fill])"""
+        )
+
+    show(page, "VISUALIZE (FROM (VALUES ('b', 9), ('c', 5), ('a', 1)) v(name, n)) USING PIE")
+    before, result = clockwise(), page.evaluate("shown.result")
+    assert [name for name, _ in before] == ["a", "b", "c"]
+    update(page, result=result | {"rows": [["c", 9], ["a", 5], ["b", 1]]})
+    assert clockwise() == before
+    update(page, result=result | {"rows": [["c", 9], ["b", 1]]})
+    assert clockwise() == before[1:]
 
 
 def test_a_clause_from_outside_shows_and_is_not_sent_back(page):
@@ -237,13 +309,16 @@ def test_dates_are_the_same_in_every_zone(host, page, open_page):
         assert ticks(viewer) == ["Mar 01", "Mar 02"]
 
 
-def test_zoned_timestamps_show_in_the_scripts_zone_and_brush_as_instants(page):
+def test_zoned_timestamps_show_in_the_scripts_zone_and_zoom_and_brush_as_instants(page):
     hours = "(SELECT TIMESTAMPTZ '2024-03-31 00:00:00Z' + INTERVAL (range) HOUR AS t, 1 AS n FROM range(2))"
     show(page, f"SET time_zone = 'Europe/Berlin'; VISUALIZE {hours} USING TABLE")
     assert [row[0] for row in lines(page)[1:]] == ["2024-03-31 01:00:00", "2024-03-31 03:00:00"]
     show(page, f"SET time_zone = 'Europe/Berlin'; VISUALIZE {hours} USING LINE ({PICK})")
+    drag(page, 0.25, 1.01)
+    assert last(page, "select") == {"range": ["2024-03-31T01:00:00Z"] * 2}
+    show(page, f"SET time_zone = 'Europe/Berlin'; VISUALIZE {hours} USING LINE")
     drag(page, 0.25, 0.75)  # from 01:30 to 02:30, which the clocks skipped
-    assert last(page, "select") == {"range": ["2024-03-31T00:30:00Z", "2024-03-31T01:00:00Z"]}
+    assert last(page, "zoom") == ["2024-03-31T00:30:00Z", "2024-03-31T01:00:00Z"]
 
 
 def test_formats_follow_the_locale_on_axes_and_in_headlines(page):

@@ -140,13 +140,10 @@ def _splits_into_series(form: Form, color: Channel) -> bool:
 
 
 def _pie(channels: Channels) -> Spec:
+    """Slices go by name and not by size, so that a filter does not shuffle them."""
     category, amount = (channels.y, channels.x) if channels.horizontal else (channels.x, channels.y)
     color = {**category.encoding(type="nominal"), **channels.color.settings}
-    order = {"field": amount.encoding().get("field"), "type": "quantitative", "sort": "descending"}
-    return {
-        "mark": {"type": "arc"},
-        "encoding": {"theta": amount.encoding(stack=True), "color": color, "order": order},
-    }
+    return {"mark": {"type": "arc"}, "encoding": {"theta": amount.encoding(stack=True), "color": color}}
 
 
 def _heatmap(form: Form, channels: Channels) -> Spec:

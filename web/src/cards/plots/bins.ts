@@ -1,34 +1,22 @@
 /** The bars of a histogram: a bar chart over a number or a moment, as wide as the least step between them. */
 
-import type { Json } from "../card";
 import { DAY, isMoment, type Kind } from "../values/scalar";
+import type { Point } from "./points";
 import type { PlotSpec } from "./spec";
 
 const GAP = 0.12;
 const THINNEST = 1 / 800; // of the axis, so that bars at irregular places stay visible
 
-export interface Bin {
-  at: number;
-  /** As the result has it, so that a brush's ends are exactly two of the groups. */
-  value: Json;
-}
-
 export class Bins {
-  readonly all: Bin[];
   readonly step: number;
   /** A count or a date names its bar's middle; `floor(x / 100) * 100` names its left edge. */
   readonly centred: boolean;
 
   constructor(
-    values: Json[],
-    plotted: (value: Json) => number | null,
+    readonly all: Point[],
     private readonly kind: Kind,
     spec: PlotSpec,
   ) {
-    const byPlace = new Map(values.map((value) => [plotted(value), value]));
-    this.all = [...byPlace]
-      .flatMap(([at, value]) => (at === null ? [] : [{ at, value }]))
-      .sort((a, b) => a.at - b.at);
     const least = this.all
       .slice(1)
       .reduce((step, bin, index) => Math.min(step, bin.at - this.all[index].at), Infinity);
@@ -54,7 +42,7 @@ export class Bins {
   }
 
   /** The bins that a stretch of the axis touches. */
-  touching(low: number, high: number): Bin[] {
+  touching(low: number, high: number): Point[] {
     return this.all.filter(({ at }) => this.edges(at)[1] > low && this.edges(at)[0] <= high);
   }
 

@@ -3,6 +3,7 @@
 import type { Json, Result } from "../card";
 import { comparator, isMoment, type Kind, kindOf, nullsLast, toNumber } from "../values/scalar";
 import { Bins } from "./bins";
+import { type Point, pointsOf } from "./points";
 import type { Channel, Datum, PlotSpec } from "./spec";
 
 export class Frame {
@@ -14,6 +15,7 @@ export class Frame {
   readonly bins?: Bins;
   /** The rows whose x has no place on a continuous axis, such as NULL. */
   readonly unplaced: number[] = [];
+  private knownPoints?: Point[];
 
   constructor(
     readonly result: Result,
@@ -39,7 +41,7 @@ export class Frame {
       const { color } = spec.scales;
       const shared = color?.column === column && channel.endsWith("Offset") ? "color" : (channel as Channel);
       const values = [...(spec.domains?.[shared] ?? []), ...result.rows.map((row) => row[column])];
-      if (kind === "bins") this.bins = new Bins(values, this.plotted[column], this.kinds[column], spec);
+      if (kind === "bins") this.bins = new Bins(this.points, this.kinds[column], spec);
       this.domains[channel as Channel] =
         kind === "discrete"
           ? this.distinct(values, column, inRowOrder)
@@ -48,6 +50,19 @@ export class Frame {
             : extent(values.map(this.plotted[column]));
     }
     this.placeOnX();
+  }
+
+  /**
+   * Those of the x axis: the rows' and the domain's, whose ends a cross-filter cannot hide. A thinned line has
+   * more, but keeps the first and the last of each pixel column, so none is a pixel away from these.
+   */
+  get points(): Point[] {
+    const { column } = this.spec.scales.x!;
+    this.knownPoints ??= pointsOf(
+      [...(this.spec.domains?.x ?? []), ...this.result.rows.map((row) => row[column])],
+      this.plotted[column],
+    );
+    return this.knownPoints;
   }
 
   /** What Vega sees in one cell. */

@@ -16,6 +16,11 @@ interface Size {
 const LETTER_WIDTH = 6.2;
 const AXIS_WIDTH = 60;
 const SMALLEST_CELL = 60;
+const NAME_HEIGHT = 12;
+const AXIS_HEIGHT = 48;
+const LEGEND_HEIGHT = 28;
+// More would outgrow a canvas, and nobody would scroll through them.
+const MOST_NAMES = 500;
 
 /** A size that the script gives is kept, and the card scrolls. */
 export function sized(vegaLite: Json, compound: boolean, size: Size): Json {
@@ -23,6 +28,14 @@ export function sized(vegaLite: Json, compound: boolean, size: Size): Json {
   const [wide, high] = [vegaLite.width === undefined, vegaLite.height === undefined];
   const type = wide && high ? "fit" : wide ? "fit-x" : high ? "fit-y" : "pad";
   return { ...size, autosize: { type, contains: "padding", resize: true }, ...vegaLite };
+}
+
+/** The height that gives each name on the y axis a label, since its neighbours do not imply it; else 0. */
+export function heightForNames({ spec, kinds, domains }: Frame): number {
+  const { y, color } = spec.scales;
+  if (y?.kind !== "discrete" || kinds[y.column] !== "other" || spec.vegaLite.height !== undefined) return 0;
+  const names = domains.y!.length;
+  return names > MOST_NAMES ? 0 : names * NAME_HEIGHT + AXIS_HEIGHT + (color ? LEGEND_HEIGHT : 0);
 }
 
 /** A legend of names goes above the plot. A ramp, or the legend of a round plot, goes beside it if there is room. */
@@ -57,6 +70,7 @@ export function layoutSignals(
         ? 7
         : 1.75,
     dl_label_limit: clamp(width * 0.36, 60, 220),
+    dl_every_name: heightForNames(frame) > 0,
     dl_ticks: bars ? frame.bins!.ticks(room / (longest("x", bars) + 14)) : null,
     dl_x_ticks: compound
       ? 2

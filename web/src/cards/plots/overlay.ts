@@ -60,9 +60,10 @@ export class Overlay {
     place(this.brush, { left: span[0], width: Math.max(1, span[1] - span[0]) });
   }
 
-  showTip(tip: Tip, x: number, y: number, marked?: Box, speak = false): void {
+  showTip(tip: Tip, x: number, y: number, marked?: Box, byKeyboard = false): void {
     this.marker.hidden = !marked;
     if (marked) place(this.marker, marked);
+    if (marked && byKeyboard) this.marker.scrollIntoView({ block: "nearest", inline: "nearest" });
     const lines = tip.lines.slice(0, MOST_LINES).map(({ label, text, colour }) => {
       const name = element("span", "", label);
       if (colour) name.insertBefore(element("i"), name.firstChild).style.background = colour;
@@ -83,7 +84,7 @@ export class Overlay {
       left: Math.max(scrollLeft, fits ? left + 14 : left - 14 - width),
       top: clamp(top - height / 2, scrollTop, scrollTop + clientHeight - height),
     });
-    if (speak)
+    if (byKeyboard)
       this.spoken.textContent = [tip.heading ?? [], ...tip.lines.map((l) => `${l.label} ${l.text}`)]
         .flat()
         .join(", ");

@@ -6,7 +6,7 @@ import { element, noData } from "../dom";
 import { Locale } from "../values/locale";
 import { Frame } from "./frame";
 import { Interaction } from "./interaction";
-import { fitCompound, hasLegendBeside, layoutSignals, sized } from "./layout";
+import { fitCompound, hasLegendBeside, heightForNames, layoutSignals, sized } from "./layout";
 import { DATA, RowFeed } from "./row-feed";
 import { createView } from "./runtime";
 import { Shapes } from "./shapes";
@@ -31,6 +31,8 @@ export class Plot implements Content {
   private labels!: TickLabels;
   private unsent?: Datum[];
   private size = { width: 0, height: 0 };
+  /** The plot's own. Where it is more than the card's, the card scrolls. */
+  private height = 0;
   private mayBeResized = true;
   private feed?: RowFeed;
   private renderer = "";
@@ -121,8 +123,11 @@ export class Plot implements Content {
       ? { width: this.root.clientWidth || 600, height: this.root.clientHeight || 300 }
       : this.size;
     this.mayBeResized = false;
-    const resized = size.width !== this.size.width || size.height !== this.size.height;
+    const height = Math.max(size.height, heightForNames(frame));
+    const resized = size.width !== this.size.width || height !== this.height;
     this.size = size;
+    this.height = height;
+    this.root.classList.toggle("dl-scrolls", height > size.height);
     this.labels = new TickLabels(this.host.board, frame, interaction.zoom);
     const signals: Record<string, Json> = {
       ...layoutSignals(frame, this.labels, size),
@@ -148,7 +153,7 @@ export class Plot implements Content {
     }
     if (resized && !isNew && !frame.spec.compound) {
       if (frame.spec.vegaLite.width === undefined) view.width(size.width);
-      if (frame.spec.vegaLite.height === undefined) view.height(size.height);
+      if (frame.spec.vegaLite.height === undefined) view.height(height);
       view.resize();
     }
     if (changed || unsent) await view.runAsync();
@@ -166,13 +171,15 @@ export class Plot implements Content {
     const written = this.shapes?.specify(spec.vegaLite, this.palette.blank) ?? spec.vegaLite;
     const params = Object.entries(signals).map(([name, value]) => ({ name, value }));
     const vegaLite = {
-      ...sized(written, spec.compound, this.size),
+      ...sized(written, spec.compound, { width: this.size.width, height: this.height }),
       data: written.data ?? { name: DATA },
       params: [...params, ...(written.params ?? [])],
     };
     this.root.classList.toggle("dl-fitted", vegaLite.autosize?.type === "fit");
     const config = configOf(this.palette, hasLegendBeside(spec, this.size.width));
     if (this.interaction.zoomable) config.mark.clip = { expr: "dl_zoomed" };
+    // At the foot of a card that scrolls, the scale would be out of sight.
+    if (this.height > this.size.height) config.axisXQuantitative.orient = "top";
     this.view = createView(vegaLite, {
       config,
       locale: Locale.of(this.host.board.locale),

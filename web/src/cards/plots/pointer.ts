@@ -101,12 +101,9 @@ export class Pointer {
     let span = [drag.anchor, x].map((end) => clamp(end, 0, width)).sort((a, b) => a - b);
     if (drag.moving) {
       const shift = clamp(x - drag.start, -drag.moving[0], width - drag.moving[1]);
-      // Measured between the middles of its end bars, a brush keeps its number of bars as it moves.
-      const { bins } = plot.frame;
-      const inset = bins ? Math.abs(plot.axis.pixel(bins.step) - plot.axis.pixel(0)) / 2 : 0;
-      span = [drag.moving[0] + shift + inset, drag.moving[1] + shift - inset];
+      span = drag.moving.map((end) => end + shift);
     }
-    const clause = drag.zooms ? null : plot.axis.brushed(span[0], span[1]);
+    const clause = drag.zooms ? null : plot.axis[drag.moving ? "moved" : "brushed"](span[0], span[1]);
     if (clause) plot.select(clause);
     else plot.overlay.showBrush(span);
   }

@@ -120,7 +120,7 @@ export function configOf(palette: Palette, legendBeside: boolean): Json {
       titlePadding: 8,
     },
     axisXDiscrete: { ticks: false, labelPadding: 6, labelAngle: 0, labelSeparation: 2 },
-    axisYDiscrete: { labelLimit: { expr: "dl_label_limit" } },
+    axisYDiscrete: { labelLimit: { expr: "dl_label_limit" }, labelOverlap: { expr: "!dl_every_name" } },
     axisXQuantitative: { tickCount: { expr: "dl_x_ticks" } },
     axisXTemporal: { labelOverlap: "greedy", tickCount: { expr: "dl_x_ticks" } },
     // A least width keeps the plot still while a filter changes the length of the numbers.

@@ -3,8 +3,12 @@
 import type { View } from "vega";
 import type { Clause, Json } from "../card";
 import { clamp } from "../dom";
-import { fromNumber } from "../values/scalar";
+import { comparator, fromNumber, isMoment } from "../values/scalar";
 import type { Frame } from "./frame";
+import type { Point } from "./points";
+
+// In pixels. An edge of a brush that lies on a point must keep it, whatever the rounding.
+const HAIR = 0.01;
 
 export class XAxis {
   constructor(
@@ -34,21 +38,26 @@ export class XAxis {
     return fromNumber(this.frame.kinds[this.column], this.zone, number, precision);
   }
 
-  /** The clause of a drag. It takes whole bars, and at either end of the axis it takes the last value. */
+  /** The clause of a drag. It takes whole bars or whole points, and is null where there are none. */
   brushed(from: number, to: number): Clause | null {
     const [low, high] = [this.number(from), this.number(to)].sort((a, b) => a - b);
     const bins = this.frame.bins?.touching(low, high);
     if (bins) return bins.length ? { range: [bins[0].value, bins.at(-1)!.value] } : null;
-    const domain = this.frame.domains.x!;
-    const known = [
-      ...(this.frame.spec.domains?.x ?? []),
-      ...this.frame.result.rows.map((row) => row[this.column]),
-    ];
-    const end = (number: number) =>
-      (domain.includes(number)
-        ? known.find((value) => this.frame.plotted[this.column](value) === number)
-        : undefined) ?? this.value(number);
-    return { range: [end(low), end(high)] };
+    if (!this.snaps) return { range: [low, high].map((end) => this.freeEnd(end)) };
+    const slack = (HAIR * Math.abs(this.number(Infinity) - this.number(0))) / this.view.width();
+    const inside = this.frame.points.filter(({ at }) => low - slack <= at && at <= high + slack);
+    return inside.length ? this.between(inside[0], inside.at(-1)!) : null;
+  }
+
+  /** The clause of a brush that is moved as a whole. It keeps its number of bars or of evenly spaced points. */
+  moved(from: number, to: number): Clause | null {
+    const { bins } = this.frame;
+    if (bins) {
+      const inset = Math.abs(this.pixel(bins.step) - this.pixel(0)) / 2;
+      return this.brushed(from + inset, to - inset);
+    }
+    if (!this.snaps || !this.frame.points.length) return this.brushed(from, to);
+    return this.between(this.nearest(this.number(from)), this.nearest(this.number(to)));
   }
 
   /** The pixels that a range covers. One that was set from outside is shown as it is, not snapped. */
@@ -60,5 +69,29 @@ export class XAxis {
     if (bins && inside?.length) [low, high] = [bins.edges(inside[0].at)[0], bins.edges(inside.at(-1)!.at)[1]];
     const [left, right] = [low, high].map((at) => clamp(this.view.scale("x")(at), 0, this.view.width()));
     return left <= right ? [left, right] : [right, left];
+  }
+
+  /**
+   * A point may stand for a whole month, so a range that ends between two would name days that it does not
+   * select. Only a scatter of numbers, which has a y scale of its own, is brushed freely.
+   */
+  private get snaps(): boolean {
+    return isMoment(this.frame.kinds[this.column]) || !this.frame.spec.scales.y;
+  }
+
+  /** At either end of the axis it is the last value itself, which rounding might leave out. */
+  private freeEnd(number: number): Json {
+    const { points } = this.frame;
+    return [points[0], points.at(-1)].find((point) => point?.at === number)?.value ?? this.value(number);
+  }
+
+  private nearest(number: number): Point {
+    const distance = ({ at }: Point) => Math.abs(at - number);
+    return this.frame.points.reduce((best, point) => (distance(point) < distance(best) ? point : best));
+  }
+
+  /** Ordered by value, since in the hour that the clocks repeat a later instant may be further left. */
+  private between(...ends: Point[]): Clause {
+    return { range: ends.map(({ value }) => value).sort(comparator(this.frame.kinds[this.column])) };
   }
 }
