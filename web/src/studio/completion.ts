@@ -2,6 +2,7 @@
 
 import type { Completion, CompletionContext, CompletionResult } from "@codemirror/autocomplete";
 import type { TableInfo } from "../../../wasm/src/generated/protocol";
+import { isComment } from "../sharing/tokens";
 import { KEYWORDS, STATEMENTS, TYPES } from "./syntax";
 
 export type Tables = TableInfo[] | Promise<TableInfo[]>;
@@ -36,7 +37,6 @@ const FUNCTIONS =
 
 const fold = (key: string) => key.replaceAll("_", "").toLowerCase();
 const unquoted = (name: string) => name.replace(/^"|"$/g, "").toLowerCase();
-const isComment = (token: string) => token.startsWith("--") || token.startsWith("/*");
 const offer = (type: string, labels: string[] = [], boost = 0): Completion[] =>
   labels.map((label) => ({ label, type, boost }));
 

@@ -42,10 +42,7 @@ const theme = EditorView.theme({
 });
 
 /** Highlighting, completion and the look of both. `vocabulary` is the core's, once it is up. */
-export function dashql(
-  tables: () => Tables,
-  vocabulary: () => Vocabulary | undefined = () => undefined,
-): Extension {
+export function dashql(tables: () => Tables, vocabulary: () => Vocabulary | undefined): Extension {
   return [
     dashqlLanguage,
     dashqlLanguage.data.of({ autocomplete: completions(tables, vocabulary) }),

@@ -4,6 +4,7 @@ import { BoardView } from "../board/board-view";
 import { Icon } from "../ui/icon";
 import { stored } from "../ui/storage";
 import { Theme } from "../ui/theme";
+import { BrowserKeeper } from "./browser-keeper";
 import { CardTools } from "./card-tools";
 import type { Keeper } from "./keeper";
 import type { Studio } from "./studio";
@@ -106,7 +107,7 @@ function SharedBanner({ studio, own }: { studio: Studio; own: Keeper }) {
         </button>
       )}
       <button type="button" class="dl-text-button" onClick={() => studio.attempt(keep())}>
-        {own.name === "Studio" ? "Replace my script with it" : `Overwrite ${own.name} with it`}
+        {own instanceof BrowserKeeper ? "Replace my script with it" : `Overwrite ${own.name} with it`}
       </button>
       <a href={location.pathname}>Back to my script</a>
     </div>
