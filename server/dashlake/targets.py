@@ -43,7 +43,9 @@ def find_target(
 ) -> Target:
     """`options` are those of LOAD, for a data file; `member` and `format` stand for its other two choices."""
     name = str(target)
-    if is_site(name):
+    # Spark reads a prefix as a folder of parts, and load options say that a key is a file.
+    is_data_in_bucket = _is_in_bucket(name) and (on_spark or options)
+    if is_site(name) and not is_data_in_bucket:
         found = _site(name)
     elif name.lower().endswith((".dashql", ".sql")) and not is_url(name):
         found = script_target(Path(name))
@@ -104,14 +106,24 @@ def is_site(name: str) -> bool:
     url = urlsplit(name)
     last = url.path.rpartition("/")[2].lower()
     if last in ("", "manifest.json", "index.html", "shell.html", "studio.html"):
-        return url.scheme != "s3"
+        return True
     is_data = format_of_name(last) or last.endswith((".gz", ".zip", ".txt")) or url.query
-    return not is_data and url.scheme != "s3"
+    return not is_data
+
+
+def _is_in_bucket(name: str) -> bool:
+    return name.lower().startswith("s3://")
 
 
 def _site(name: str) -> Target:
     from dashlake.site.reader import read_manifest, read_script
 
+    if _is_in_bucket(name):
+        hint = (
+            "Name a site by its http(s) address. For data, add `--on spark`, "
+            "or for one public file its format, as in `--option format=parquet`."
+        )
+        raise DashlakeError(f"Cannot open {name} as a site, and it is not named as a data file", hint=hint)
     manifest, base_url = read_manifest(name)
     script = parse_script(read_script(manifest, base_url))
     return Target(name, script, Path(manifest["script"]), base_url, manifest, is_typed=False)

@@ -3,7 +3,6 @@
 import json
 import secrets
 import tempfile
-import webbrowser
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -11,8 +10,6 @@ from typing import TYPE_CHECKING
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.middleware import Middleware
-from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Mount, Route
@@ -20,7 +17,8 @@ from starlette.routing import Mount, Route
 from dashlake.api.dev_builds import Builder
 from dashlake.api.dev_file import ScriptFile
 from dashlake.api.dev_site import SCRIPT, DevSite
-from dashlake.api.static import SiteFiles, serve
+from dashlake.api.static import ONLY_LOOPBACK_NAMES, SiteFiles, serve
+from dashlake.api.static_server import open_in_browser
 from dashlake.site.assets import load_assets
 from dashlake_core.errors import DashlakeError
 from dashlake_core.limits import SCRIPT_BYTES
@@ -39,7 +37,7 @@ def run_dev(script: Path, port: int = 0, open_browser: bool = True) -> None:
     def announce(url: str) -> None:
         print(f"Editing {script} at {url}", flush=True)
         if open_browser:
-            webbrowser.open(url)
+            open_in_browser(url)
 
     with dev_app(script) as app:
         serve(app, "127.0.0.1", port, announce)
@@ -59,8 +57,7 @@ def dev_app(script: Path, spark: "SparkSession | None" = None) -> Iterator[Starl
         routes = _Routes(site, SiteFiles(folder))
         yield Starlette(
             routes=[*routes.all(), Mount("/", SiteFiles(assets.folder))],
-            # A foreign name that resolves to this machine would make its pages our origin.
-            middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])],
+            middleware=[ONLY_LOOPBACK_NAMES],
         )
 
 

@@ -7,6 +7,7 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.responses import FileResponse, Response
 from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
@@ -15,9 +16,11 @@ from starlette.types import Scope
 from dashlake.api.static_server import running, serve
 from dashlake.site.headers import cache_control, content_type
 
-__all__ = ["SiteFiles", "running", "serve", "site_app"]
+__all__ = ["ONLY_LOOPBACK_NAMES", "SiteFiles", "running", "serve", "site_app"]
 
 LOOPBACK_ORIGINS = r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?"
+# For servers of the user's own files: a foreign name that resolves here would make its pages our origin.
+ONLY_LOOPBACK_NAMES = Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
 
 
 class SiteFiles(StaticFiles):

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import socket
 import threading
+import webbrowser
 from collections.abc import Callable, Iterator
 
 import uvicorn
@@ -27,6 +28,11 @@ class _Server(uvicorn.Server):
 
 def announce(url: str) -> None:
     print(f"Serving at {url}", flush=True)
+
+
+def open_in_browser(url: str) -> None:
+    """On a thread of its own: a text browser would block the server that it waits for."""
+    threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
 
 def serve(

@@ -7,13 +7,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from starlette.applications import Starlette
-from starlette.middleware import Middleware
-from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Mount, Route
 
-from dashlake.api.static import SiteFiles
+from dashlake.api.static import ONLY_LOOPBACK_NAMES, SiteFiles
 from dashlake.site.assets import load_assets
 from dashlake.site.layout import data_path
 from dashlake.targets import is_url, loading, table_name
@@ -58,9 +56,7 @@ def shell_app(locations: Sequence[str]) -> Starlette:
         Route("/data/{name}", data),
         Mount("/", SiteFiles(assets.folder)),
     ]
-    # These are the user's own files, so a page from elsewhere must not reach them by rebinding its name.
-    only_local = Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
-    return Starlette(routes=routes, middleware=[only_local])
+    return Starlette(routes=routes, middleware=[ONLY_LOOPBACK_NAMES])
 
 
 def _script(locations: Sequence[str]) -> tuple[str, dict[str, Path]]:

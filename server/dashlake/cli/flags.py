@@ -75,5 +75,7 @@ def load_options(given: list[str] | None) -> dict[str, Any]:
         if key in _JSON_OPTIONS and text != "null":
             with suppress(ValueError):
                 value = json.loads(text)
+        if column and not isinstance(options.get(name, {}), dict):
+            raise typer.BadParameter(f"{name} has a value, so {key} cannot", param_hint="'--option'")
         options[name] = {**options.get(name, {}), column: value} if column else value
     return options

@@ -186,7 +186,8 @@ def serve(
             param_hint="'SITE'",
         )
     if spark is None:
-        if any((allow_adhoc, allow_host, jwks, jwt_header, jwt_audience, jwt_issuer, master, remote, conf)):
+        tokens = (jwks, jwt_header, jwt_audience, jwt_issuer, no_auth)
+        if any((allow_adhoc, allow_host, *tokens, master, remote, conf)):
             raise typer.BadParameter("the flags of hybrid mode need it", param_hint="'--spark'")
         return serve_site(site, host=host, port=port, origins=allow_origin or [])
     cluster = flags.spark_choice(master, remote, conf)

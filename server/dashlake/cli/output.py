@@ -19,6 +19,8 @@ from dashlake_core.protocol import Json
 if TYPE_CHECKING:
     from dashlake.querying import Step
 
+_UNLIMITED_WIDTH = 100_000
+
 
 def prepare_streams() -> None:
     """JSON and CSV are UTF-8 in any locale, and no file name makes printing fail."""
@@ -43,9 +45,20 @@ def report(shown: object, data: Json, format: Format) -> None:
     elif isinstance(shown, str):
         print(harmless(shown), flush=True)
     else:
-        from rich.console import Console
+        _draw(shown)
 
-        Console(width=None if sys.stdout.isatty() else 120).print(shown)
+
+def _draw(shown: object) -> None:
+    from rich.console import Console
+
+    if sys.stdout.isatty():
+        Console().print(shown)
+        return
+    # A pipe has no edge, and a name that is folded can be neither searched for nor copied.
+    console = Console(width=_UNLIMITED_WIDTH)
+    with console.capture() as drawn:
+        console.print(shown)
+    print("\n".join(line.rstrip() for line in drawn.get().splitlines()), flush=True)
 
 
 def harmless(text: str) -> str:

@@ -1,8 +1,6 @@
 """The commands that serve: each prints its address once it answers."""
 
 import socket
-import threading
-import webbrowser
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,7 +10,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from dashlake.api.static import serve, site_app
-from dashlake.api.static_server import announce
+from dashlake.api.static_server import announce, open_in_browser
 from dashlake_core.errors import DashlakeError
 
 USUAL_PORT = 8765
@@ -34,8 +32,8 @@ def serve_app(
 ) -> None:
     def on_ready(url: str) -> None:
         announce(url + page)
-        if open_page:  # a text browser would block the server that it waits for
-            threading.Thread(target=webbrowser.open, args=(url + page,), daemon=True).start()
+        if open_page:
+            open_in_browser(url + page)
 
     serve(app, host, choose_port(port), on_ready)
 

@@ -2,10 +2,12 @@ import csv
 import io
 import json
 import os
+import queue
 import re
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 
 import httpx
@@ -13,6 +15,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from dashlake.api.dev import run_dev
+from dashlake.cli import output
+from dashlake.cli.flags import Format
+from dashlake.pipeline.report import Published, Report
+from dashlake.targets import find_target
 from tests.support.fixtures.sites import content_of, write_project
 
 SALES = "day,region,amount\n2024-03-01,North,5\n2024-03-02,South,7\n2024-04-01,North,11\n"
@@ -236,6 +243,46 @@ def test_serve_says_what_to_do_with_a_script_or_a_bucket(command, script):
     assert f"dashlake dev {script}" in command("serve", script).err
     ran = command("serve", "s3://bucket/board", "--spark", script)
     assert (ran.code, "a copy of the hosted site" in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize("path", ["site", "site/", "site/manifest.json"])
+def test_a_site_in_a_bucket_is_asked_for_by_its_http_address(command, path):
+    ran = command("query", f"s3://bucket/{path}", "FROM sales")
+    assert (ran.code, "http(s) address" in ran.err) == (1, True)
+
+
+def test_a_key_is_data_by_its_ending_its_options_or_spark():
+    targets = [
+        find_target("s3://bucket/sales.parquet"),
+        find_target("s3://bucket/sales", {"format": "csv"}),
+        find_target("s3://bucket/sales/", on_spark=True),
+    ]
+    assert ["LOAD data" in target.script.text for target in targets] == [True] * 3
+
+
+def test_flags_that_cannot_apply_are_refused(command, sales, tmp_path):
+    ran = command("query", sales, "FROM data", "--option", "types=DATE", "--option", "types.day=DATE")
+    assert (ran.code, "types.day" in ran.err) == (2, True)
+    ran = command("serve", tmp_path, "--no-auth")
+    assert (ran.code, "--spark" in ran.err) == (2, True)
+
+
+def test_a_piped_report_keeps_long_names_whole(capfd):
+    name = "exports/" + "quarterly_" * 9 + "sales.parquet"
+    columns = [f"column_{number}" for number in range(40)]
+    published = [Published(name, "file", [], columns, None, 5, [name])]
+    output.report(Report("site", False, "1", published, {}, [], {}, None), None, Format.text)
+    lines = capfd.readouterr().out.splitlines()
+    assert any(name in line for line in lines)
+    assert lines == [line.rstrip() for line in lines]
+
+
+def test_dev_opens_the_browser_off_the_servers_thread(script, small_assets, monkeypatch):
+    threads = queue.Queue()
+    monkeypatch.setattr("webbrowser.open", lambda url: threads.put(threading.current_thread()))
+    monkeypatch.setattr("dashlake.api.dev.serve", lambda app, host, port, ready: ready("http://127.0.0.1/"))
+    run_dev(script)
+    assert threads.get(timeout=60) is not threading.current_thread()
 
 
 def test_a_missing_jvm_is_one_short_message(tmp_path):
