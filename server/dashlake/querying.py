@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 
     from dashlake.spark.warehouse import Warehouse
 
-run = run_sync
-
 
 class Step(PlanStep):
     build: NotRequired[list[str]]  # for a script: what would answer it in the built site

@@ -35,9 +35,9 @@ def check_script(path: Path, choice: "SparkChoice", format: Format) -> int:
 
 def _faults(target: Target, choice: "SparkChoice") -> list[DashlakeError]:
     """Spark starts only for a source whose columns cannot be read without it."""
+    from dashlake.blocking import run_sync
     from dashlake.pipeline.advise_tables import spark_catalog
     from dashlake.pipeline.imports import local_files
-    from dashlake.querying import run
     from dashlake.sessions import open_session, start_spark
     from dashlake_core.language.public import secret_warnings
     from dashlake_core.workflow.database import empty_catalog
@@ -60,7 +60,7 @@ def _faults(target: Target, choice: "SparkChoice") -> list[DashlakeError]:
 
     checked = [
         DashlakeError(found["message"], Span(found["start"], found["end"]), found["hint"], found["severity"])
-        for found in run(check())
+        for found in run_sync(check())
     ]
     # A source that cannot be read is reported once, with its cause, and not again at the other Spark tables.
     places = [

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dashlake.querying import run
+from dashlake.blocking import run_sync
 from dashlake.sessions import SparkChoice, catalog_of, open_session, open_warehouse
 from dashlake.targets import Target
 from dashlake_core.language.sql import quote
@@ -71,7 +71,7 @@ def profile(target: Target, table: str, cluster: SparkChoice) -> list[Profile]:
                 for place, ((name, kind), values) in enumerate(zip(columns, sample.columns, strict=True))
             ]
 
-        return run(look())
+        return run_sync(look())
 
 
 def _words(names: Sequence[str]) -> list[str]:

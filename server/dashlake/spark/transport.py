@@ -1,7 +1,7 @@
 """Values on their way into a Spark view, and out again as DuckDB's Arrow types."""
 
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -91,24 +91,3 @@ def _intervals(structs: pa.StructArray) -> pa.Array:
     values["months"], values["days"], values["nanos"] = months, days, micros * 1000
     buffers = [structs.is_valid().buffers()[1], pa.py_buffer(values.tobytes())]
     return pa.Array.from_buffers(pa.month_day_nano_interval(), len(structs), buffers)
-
-
-def streamed(frame: DataFrame) -> Iterator[pa.Table]:
-    """A frame's rows, of which the driver holds one partition at a time."""
-    for row in frame.mapInArrow(_packer(), "stream BINARY").toLocalIterator():
-        yield pa.ipc.open_stream(row[0]).read_all()
-
-
-def _packer() -> Callable[..., Iterator[pa.RecordBatch]]:
-    """A nested function is sent by value, so executors need not have this package."""
-
-    def pack(batches):  # type: ignore[no-untyped-def]
-        import pyarrow
-
-        for batch in batches:
-            sink = pyarrow.BufferOutputStream()
-            with pyarrow.ipc.new_stream(sink, batch.schema) as writer:
-                writer.write_batch(batch)
-            yield pyarrow.record_batch([pyarrow.array([sink.getvalue().to_pybytes()])], names=["stream"])
-
-    return pack

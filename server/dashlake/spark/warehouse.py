@@ -4,7 +4,7 @@ import copy
 import hashlib
 import tempfile
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path, PurePath
 from typing import NamedTuple
@@ -21,7 +21,7 @@ from dashlake.spark.lookups import Lookups
 from dashlake.spark.origin import origin_of
 from dashlake.spark.sources import Pin, Source, list_files, read_source
 from dashlake.spark.text_files import load_options, typing_sql
-from dashlake.spark.transport import as_view, conformed, storable, streamed
+from dashlake.spark.transport import as_view, conformed, storable
 from dashlake_core.errors import DashlakeError
 from dashlake_core.language.sql import quote
 from dashlake_core.language.syntax import Import, Load
@@ -132,13 +132,6 @@ class Warehouse:
         with self.reporting():
             frame = self._run(sql)
             return conformed((frame if limit is None else frame.limit(limit)).toArrow(), schema)
-
-    def batches(self, sql: str) -> Iterator[pa.RecordBatch]:
-        """Like `table`, for a result that may not fit in memory."""
-        schema = self._binder.arrow_schema(self.columns(sql))
-        with self.reporting():
-            for table in streamed(self._run(sql)):
-                yield from conformed(table, schema).to_batches()
 
     def source(self, name: str) -> Pin:
         """The files or the snapshot that every query on this table reads."""

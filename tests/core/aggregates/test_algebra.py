@@ -5,8 +5,8 @@ import random
 import pyarrow.parquet as pq
 import pytest
 
+from dashlake.blocking import run_sync
 from dashlake.native.engine import NativeEngine
-from dashlake.pipeline.advise_tables import run_sync
 from dashlake.pipeline.advisor.needs import needs_of
 from dashlake.pipeline.advisor.rollups import catalog_entry
 from dashlake.pipeline.advisor.selection import union

@@ -1,8 +1,10 @@
 import datetime
+import gc
 import random
 
 import pytest
 
+from dashlake_core.cache.slices import MAX_SLICES
 from dashlake_core.errors import DashlakeError
 from dashlake_core.workflow.presets import resolve_preset
 from tests.support import orders as data
@@ -255,3 +257,17 @@ def test_the_shell_keeps_statements_that_work(board):
 def test_hosts_are_known_before_anything_runs(board):
     text = "DECLARE u AS VARCHAR; IMPORT a FROM 'https://a.example/x.csv'; IMPORT b FROM HTTP (url = main.u); VISUALIZE (FROM read_csv('https://c.example/y')) USING TABLE"
     assert board.hosts(text) == ["*", "a.example", "c.example"]
+
+
+def test_memory_levels_off_over_a_thousand_edits(board):
+    def after(edits):
+        for number in edits:
+            board.edit(SCRIPT.replace("sum(units)", f"sum(units) + {number}"))
+            board.events.clear()
+        gc.collect()
+        tables = board.run(board.engine.rows("SELECT count(*) FROM duckdb_tables()"))["rows"][0][0]
+        return len(gc.get_objects()), tables
+
+    objects, tables = after(range(600))
+    later_objects, later_tables = after(range(600, 1000))
+    assert later_objects - objects < 20_000 and later_tables <= tables + MAX_SLICES

@@ -148,7 +148,7 @@ def test_a_query_is_sparks_own_sql_and_its_types_come_through(warehouse_of, tmp_
         " map([1], [2.5]) AS m, NULL::INTEGER AS z"
     ).fetch_arrow_table()
 
-    assert_same_table(pa.Table.from_batches(warehouse.batches("FROM t")), expected)
+    assert_same_table(warehouse.table("FROM t"), expected)
     warehouse.add_frame("again", warehouse.frame("FROM t"), warehouse.columns("FROM t"))
     assert_same_table(warehouse.table("FROM again"), expected)
     assert (warehouse.source("t").files, warehouse.source("t").snapshot) == (None, None)

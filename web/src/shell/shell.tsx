@@ -149,6 +149,10 @@ export class Shell {
     knownInputs: string[],
   ): ComponentChildren {
     if (result) {
+      const before = this.last?.result;
+      // It outlived its entry, for `.export`.
+      if (before && !this.entries.value.some((each) => each.result === before))
+        this.client.release(before.id);
       entry.result = result;
       this.last = { sql: entry.text, result };
       return <Rows shell={this} result={result} sql={entry.text} mode={this.mode} />;
