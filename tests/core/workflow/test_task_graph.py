@@ -4,7 +4,6 @@ import random
 
 import pytest
 
-from dashlake_core.cache.slices import MAX_SLICES
 from dashlake_core.errors import DashlakeError
 from dashlake_core.workflow.presets import resolve_preset
 from tests.support import orders as data
@@ -262,12 +261,12 @@ def test_hosts_are_known_before_anything_runs(board):
 def test_memory_levels_off_over_a_thousand_edits(board):
     def after(edits):
         for number in edits:
-            board.edit(SCRIPT.replace("sum(units)", f"sum(units) + {number}"))
+            board.edit(f"CREATE TABLE t AS SELECT {number} AS n; VISUALIZE t USING VALUE;")
             board.events.clear()
         gc.collect()
         tables = board.run(board.engine.rows("SELECT count(*) FROM duckdb_tables()"))["rows"][0][0]
         return len(gc.get_objects()), tables
 
-    objects, tables = after(range(600))
-    later_objects, later_tables = after(range(600, 1000))
-    assert later_objects - objects < 20_000 and later_tables <= tables + MAX_SLICES
+    objects, tables = after(range(1100))  # by then every cache of parsed text and plans is full
+    later_objects, later_tables = after(range(1100, 1400))
+    assert later_objects - objects < 1000 and later_tables == tables == 1
