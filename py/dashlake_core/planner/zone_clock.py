@@ -7,6 +7,7 @@ the offset after it, as in DuckDB.
 import bisect
 import datetime
 import itertools
+import re
 from dataclasses import dataclass
 
 from sqlglot import exp
@@ -15,6 +16,10 @@ from dashlake_core.catalog import Zone
 from dashlake_core.errors import NotPublished
 from dashlake_core.language.sql import cast
 from dashlake_core.planner import trees
+
+# In the meta of a constant moment: the wall-clock time that it was written as.
+WRITTEN = "wall_clock"
+_PLAIN_TIME = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d(:\d\d)?)?")
 
 
 def in_utc(moment: exp.Expr) -> exp.Expr:
@@ -45,23 +50,28 @@ class ZoneClock:
         if self.is_utc:
             return from_utc(plain)
         offset = self.offset(plain, is_wall=True)
-        return from_utc(trees.formula("$t - to_seconds($offset)", t=plain, offset=offset))
+        moment = from_utc(trees.formula("$t - to_seconds($offset)", t=plain, offset=offset))
+        moment.meta[WRITTEN] = _written_time(wall)
+        return moment
 
-    def on_local_hours(self, moment: exp.Expr) -> exp.Expr:
-        """UTC, moved by less than an hour so that its hours begin when the zone's do."""
-        utc = in_utc(moment)
-        if self.is_utc or not any(offset % 3600 for offset in self._table()["offsets"]):
-            return utc
-        return trees.formula("$t + to_seconds($offset % 3600)", t=utc, offset=self.offset(utc))
+    def hour_start(self, moment: exp.Expr) -> exp.Expr:
+        """In UTC. Both passes of a repeated hour start with the second."""
+        return in_utc(self.moment(trees.formula("date_trunc('hour', $t)", t=self.wall(moment))))
 
     def offset(self, timestamp: exp.Expr, *, is_wall: bool = False) -> exp.Expr:
         """In seconds, at a time in UTC or on the wall clock."""
-        changes, offsets = self._table()["changes"], self._table()["offsets"]
+        changes, offsets = self.table()["changes"], self.table()["offsets"]
         if is_wall:
             changes = [at + offset for at, offset in zip(changes, offsets[1:], strict=True)]
         return trees.formula(_search(changes, offsets), t=trees.formula("epoch($t)", t=timestamp))
 
-    def _table(self) -> Zone:
+    def in_utc_at(self, wall: datetime.datetime) -> datetime.datetime:
+        changes, offsets = self.table()["changes"], self.table()["offsets"]
+        limits = [at + offset for at, offset in zip(changes, offsets[1:], strict=True)]
+        passed = bisect.bisect_right(limits, wall.replace(tzinfo=datetime.UTC).timestamp())
+        return wall - datetime.timedelta(seconds=offsets[passed])
+
+    def table(self) -> Zone:
         if self.zone is None or self.zone["name"] != self.name:
             raise NotPublished(
                 f"The site has no table of offsets for the zone {self.name}", hint="Build it again."
@@ -72,6 +82,18 @@ class ZoneClock:
 def wall_clock(moment: datetime.datetime, zone: Zone | None) -> datetime.datetime:
     offset = zone["offsets"][bisect.bisect_right(zone["changes"], moment.timestamp())] if zone else 0
     return moment.astimezone(datetime.UTC).replace(tzinfo=None) + datetime.timedelta(seconds=offset)
+
+
+def _written_time(wall: exp.Expr) -> datetime.datetime | None:
+    is_cast = isinstance(wall, exp.Cast) and wall.to.is_type("date", "timestamp", "timestampntz")
+    text = wall.this if is_cast else wall
+    if not text.is_string or not _PLAIN_TIME.fullmatch(text.name):
+        return None
+    try:
+        time = datetime.datetime.fromisoformat(text.name)
+    except ValueError:
+        return None
+    return time.replace(hour=0, minute=0, second=0) if is_cast and wall.args["to"].is_type("date") else time
 
 
 def _search(limits: list[int], offsets: list[int]) -> str:

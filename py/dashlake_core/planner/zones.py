@@ -15,7 +15,9 @@ from dashlake_core.language.sql import call_name, cast
 from dashlake_core.language.values import ZONED
 from dashlake_core.planner import trees
 from dashlake_core.planner.zone_clock import ZoneClock, from_utc, in_utc
-from dashlake_core.planner.zoned_values import ZonedValues, has_offset, makes_zoned
+from dashlake_core.planner.zone_difference import difference, needs_calendar, whole_units
+from dashlake_core.planner.zoned_containers import check_containers
+from dashlake_core.planner.zoned_values import ZonedValues, has_offset, own_shape
 from dashlake_core.protocol import Column
 
 _PARTS = ("date_part", "datepart")
@@ -45,9 +47,9 @@ _COMPARISONS = (
 
 def lower_zones(tree: exp.Expr, tables: Mapping[str, list[Column]], name: str, zone: Zone | None) -> exp.Expr:
     """Changes one statement's own SQL in place. `tables` has what it reads, by the names that it uses."""
-    in_tables = any(each["type"] == ZONED for columns in tables.values() for each in columns)
+    in_tables = any(ZONED in each["type"] for columns in tables.values() for each in columns)
     makers = trees.find(tree, exp.Cast, exp.Anonymous, exp.Placeholder, exp.AtTimeZone)
-    if not in_tables and not any(isinstance(each, exp.AtTimeZone) or makes_zoned(each) for each in makers):
+    if not in_tables and not any(isinstance(each, exp.AtTimeZone) or own_shape(each) for each in makers):
         return tree
     clock = ZoneClock(name, zone)
     return _Lowering(clock, ZonedValues(tables, clock.is_utc)).lower(tree)
@@ -70,8 +72,9 @@ class _Lowering:
                     isinstance(node, exp.Select) and child.arg_key == "expressions" and "text" in child.meta
                 )
                 child.replace(trees.named(lowered, child.meta["text"]) if is_item else lowered)
-        if isinstance(node, exp.Alias):
-            self.values.define(node)
+        self.values.define(node)
+        if not self.clock.is_utc:
+            check_containers(node, self.values)
         return self._rewrite(node) or node
 
     def _rewrite(self, node: exp.Expr) -> exp.Expr | None:
@@ -79,8 +82,9 @@ class _Lowering:
             return self._at_time_zone(node)
         if isinstance(node, exp.Cast):
             return self._cast(node)
-        if any(map(self.values.is_zoned, trees.alternatives(node))):
-            self._take_as_local(filter(self.values.is_local, trees.alternatives(node)))
+        for alike in _of_one_type(node):
+            if any(map(self.values.is_zoned, alike)):
+                self._take_as_local(filter(self.values.is_local, alike))
         if not any(map(self.values.is_zoned, node.iter_expressions())):
             return None
         if isinstance(node, exp.Add | exp.Sub):
@@ -89,13 +93,19 @@ class _Lowering:
             self._refuse_text()
         if isinstance(node, _COMPARISONS):
             others = (each for each in node.iter_expressions() if not self.values.is_zoned(each))
-            self._take_as_local(each for each in others if not isinstance(each, exp.Query | exp.Null))
+            values = (each for each in others if not isinstance(each, exp.Query | exp.Null))
+            self._take_as_local(each for each in values if not self._lists_zoned(each))
         return self._call(node, node.name.lower()) if isinstance(node, exp.Anonymous) else None
+
+    def _lists_zoned(self, operand: exp.Expr) -> bool:
+        return self.values.holds_zoned(operand.this if isinstance(operand, exp.Any | exp.All) else operand)
 
     def _call(self, node: exp.Anonymous, name: str) -> exp.Expr | None:
         first, last = node.expressions[0], node.expressions[-1]
         unit = first.name.lower() if first.is_string else ""
         part = unit if name in _PARTS else name
+        if name in ("date_sub", "datesub") and needs_calendar(self.clock, unit):
+            return whole_units(self.clock, unit, *map(self._as_moment, (last, node.expressions[-2])))
         if name in (*_DIFFERENCES, "age"):
             self._take_as_local(filter(self.values.is_local, node.expressions[-2:]))
         if name in ("concat", "concat_ws") or (name == "strftime" and _prints_zone(node)):
@@ -103,8 +113,10 @@ class _Lowering:
         if part in _OFFSET_PARTS and not self.clock.is_utc:
             seconds = cast(self.clock.offset(in_utc(last.copy())), "BIGINT")
             return trees.wrap(trees.formula(_OFFSET_PARTS[part], seconds=seconds))
-        if name in ("date_diff", "datediff") and unit in _HOURS:
-            return self._mapped(node, self.clock.on_local_hours)
+        if name in ("date_diff", "datediff") and unit in _HOURS and not self.clock.is_utc:
+            hours = self._mapped(node, self.clock.hour_start)
+            trees.bare(hours).set("this", "date_sub")
+            return hours
         if part in _EPOCHS or (name in _DIFFERENCES and unit in _CLOCK_UNITS):
             return self._mapped(node, in_utc)
         if name in _WALL_CLOCK:
@@ -123,12 +135,20 @@ class _Lowering:
 
     def _arithmetic(self, node: exp.Add | exp.Sub) -> exp.Expr:
         left, right = node.this, node.expression
-        local = [each for each in (left, right) if self.values.is_local(each) and not each.is_string]
-        if isinstance(node, exp.Sub) and (local or self.values.is_zoned(right)):
-            self._take_as_local(local)
-            return self._mapped(node, in_utc)
+        has_local = any(self.values.is_local(each) and not each.is_string for each in (left, right))
+        if isinstance(node, exp.Sub) and (has_local or self.values.is_zoned(right)):
+            if self.clock.is_utc:
+                return self._mapped(node, in_utc)
+            return difference(self.clock, self._as_moment(left), self._as_moment(right))
         moment, step = (left, right) if self.values.is_zoned(left) else (right, left)
         return self._shifted(type(node), moment, step)
+
+    def _as_moment(self, operand: exp.Expr) -> exp.Expr:
+        if self.values.is_zoned(operand):
+            return operand.copy()
+        if has_offset(operand):
+            return cast(operand.copy(), "TIMESTAMPTZ")
+        return self.clock.moment(operand.copy())
 
     def _shifted(self, sign: type[exp.Add | exp.Sub], moment: exp.Expr, step: exp.Expr) -> exp.Expr:
         """Days and months move the wall clock. Hours and less are time that passes."""
@@ -209,6 +229,14 @@ class _Lowering:
             if self.values.is_zoned(original):
                 operand.replace(convert(operand.copy()))
         return trees.wrap(copy)
+
+
+def _of_one_type(node: exp.Expr) -> list[list[exp.Expr]]:
+    """The groups of operands that DuckDB casts to a common type."""
+    if isinstance(node, exp.Values):
+        return [list(each) for each in zip(*(row.expressions for row in node.expressions), strict=False)]
+    is_list = isinstance(node, exp.Array) or call_name(node) in ("list_value", "list_pack", "array_value")
+    return [node.expressions if is_list else trees.alternatives(node)]
 
 
 def _unit_of(step: exp.Expr) -> str | None:
