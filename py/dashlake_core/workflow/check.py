@@ -1,10 +1,13 @@
 """Find every fault in a script without running a query."""
 
 import re
+from collections.abc import Iterator
 
 from dashlake_core.charts.chart import computed_options, lower
 from dashlake_core.errors import DashlakeError, NotPublished
 from dashlake_core.language import syntax
+from dashlake_core.language.checks import FORMAT_KEYS
+from dashlake_core.language.suggest import did_you_mean
 from dashlake_core.planner.binder import Binder, FileColumns
 from dashlake_core.planner.describe import check_write
 from dashlake_core.protocol import Column
@@ -12,8 +15,9 @@ from dashlake_core.workflow.board import board_of
 from dashlake_core.workflow.database import Database
 from dashlake_core.workflow.demands import Demand, demands
 from dashlake_core.workflow.failure import blame
+from dashlake_core.workflow.node import Node
 from dashlake_core.workflow.presets import resolve_preset
-from dashlake_core.workflow.program import Node, Program
+from dashlake_core.workflow.program import Program
 
 
 def known_columns(database: Database, program: Program) -> FileColumns:
@@ -47,6 +51,9 @@ async def check(
         except DashlakeError as error:
             faults.append(error)
     asked = await demands(program, binder, files, faults)
+    # A statement that fails may be the one that uses it.
+    if not any(each.severity == "error" for each in faults):
+        faults += _unused_selections(program, asked)
     distinct = {(each.span, each.message): each for each in faults if not _follows_from_syntax(each, program)}
     return asked, sorted(distinct.values(), key=lambda each: each.span.start if each.span else 0)
 
@@ -62,13 +69,21 @@ async def _check_statement(
     statement = node.statement
     if node.error:
         raise node.error
+    if isinstance(statement, syntax.Create) and "materialize" in statement.options:
+        faults.append(_idle_materialize(statement))
     if isinstance(statement, syntax.Declare):
         for preset in statement.options.names("presets"):
             resolve_preset(preset, database.now.date())
         if isinstance(default := statement.options.get("default"), str) and statement.type == "DATE[2]":
             resolve_preset(default, database.now.date())
     elif isinstance(statement, syntax.Load):
-        await binder.definition(node, program, files)
+        columns = (await binder.definition(node, program, files)).columns
+        if "materialize" in statement.options and not await _may_be_parquet(
+            node, statement, program, database
+        ):
+            faults.append(_idle_materialize(statement))
+        if "incremental" in statement.options:
+            _check_incremental(statement, columns)
     elif node.sql and not isinstance(statement, syntax.Macro):
         bound = await binder.bind(node, program, files)
         if isinstance(statement, syntax.Write) and all(each.columns for each in bound.relations.values()):
@@ -79,6 +94,46 @@ async def _check_statement(
             if not computed_options(statement):
                 faults += lower(statement, bound.columns, program.settings, bound.ordered).warnings
             await binder.clause(node, program, files)
+
+
+async def _may_be_parquet(node: Node, load: syntax.Load, program: Program, database: Database) -> bool:
+    if not node.is_file:
+        return False
+    if load.format in FORMAT_KEYS:
+        return load.format == "PARQUET"
+    if node.inputs or not _is_beside_script(node):
+        return True
+    return (await database.table(node, database.inputs(program, {}))).lazy
+
+
+def _idle_materialize(statement: syntax.Statement) -> DashlakeError:
+    message = "materialize has no effect here: it is for the LOAD of a Parquet file"
+    return DashlakeError(message, statement.options.span_of("materialize"), "Remove it.", "warning")
+
+
+def _check_incremental(load: syntax.Load, columns: list[Column] | None) -> None:
+    if len(given := load.options.names("incremental")) != 1:
+        raise load.options.fault("incremental", "one column")
+    names = [each["name"] for each in columns or ()]
+    if columns is not None and given[0].lower() not in map(str.lower, names):
+        raise DashlakeError(
+            f'{load.name.text} has no column "{given[0]}"',
+            load.options.span_of("incremental"),
+            did_you_mean(given[0], names),
+        )
+
+
+def _unused_selections(program: Program, asked: list[Demand]) -> Iterator[DashlakeError]:
+    readers = [*program.nodes, *(each.node for each in asked)]
+    used = {name for each in readers for name in each.inputs}
+    for name, declared in program.inputs.items():
+        if declared.type == "SELECTION" and name not in used:
+            yield DashlakeError(
+                f'No query uses the selection "{declared.name.text}", so it filters nothing',
+                declared.name.span,
+                f"Add WHERE main.{declared.name.text} to the queries that it should filter.",
+                "warning",
+            )
 
 
 def _follows_from_syntax(error: DashlakeError, program: Program) -> bool:
