@@ -24,7 +24,8 @@ from dashlake_core.planner.selections import Clause
 from dashlake_core.ports import Engine
 from dashlake_core.protocol import Column
 from dashlake_core.workflow.failure import blame
-from dashlake_core.workflow.program import AD_HOC, Node, Program
+from dashlake_core.workflow.node import Node
+from dashlake_core.workflow.program import AD_HOC, Program
 
 # The columns of a file; None where only a viewer can know them.
 FileColumns = Callable[[Node], Awaitable[list[Column] | None]]

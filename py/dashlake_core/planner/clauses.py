@@ -12,7 +12,8 @@ from dashlake_core.planner.outcome import Unsupported
 from dashlake_core.planner.qualify import qualify
 from dashlake_core.planner.scope import distinct_names
 from dashlake_core.planner.selections import Clause, lineage
-from dashlake_core.workflow.program import Node, Program
+from dashlake_core.workflow.node import Node
+from dashlake_core.workflow.program import Program
 
 
 def clause_of(chart: Node, program: Program, expanded: Expanded, local: bool) -> Clause | None:

@@ -21,7 +21,8 @@ from dashlake_core.planner.parameters import NOW, TODAY
 from dashlake_core.planner.qualify import SELECTION, Schemas
 from dashlake_core.planner.specialize import MATCHES, slot
 from dashlake_core.protocol import Column
-from dashlake_core.workflow.program import Node, Program
+from dashlake_core.workflow.node import Node
+from dashlake_core.workflow.program import Program
 from dashlake_core.workflow.references import (
     CLOCK_CALLS,
     CLOCK_WORDS,
@@ -79,6 +80,7 @@ def expand(node: Node, program: Program, definitions: Definitions) -> exp.Expr:
             or _macro(each, node, definitions)
             or _clock(each)
             or _range_end(each)
+            or _without_schema(each, node)
             or _input(each, node, program, definitions)
         )
         if new is not None:
@@ -181,6 +183,17 @@ def _range_end(each: exp.Expr) -> exp.Expr | None:
     element, length = element_type(each.this.meta.get("type") or "") or (None, None)
     index = trees.position(each.expressions[0])
     return slot(f"{each.this.name}:{index}", element) if length == 2 and index in (0, 1) else None
+
+
+def _without_schema(each: exp.Expr, node: Node) -> exp.Expr | None:
+    """`main.orders.id` is `orders.id`. The name of an input has only two parts."""
+    if not (isinstance(each, exp.Column) and each.args.get("db")):
+        return None
+    schema, table, *names = each.parts
+    if schema.name.lower() != "main" or table.name.lower() not in node.tables:
+        return None
+    parts = [part.copy() for part in reversed([table, *names])]
+    return exp.Column(**dict(zip(("this", "table", "db"), parts, strict=False)))
 
 
 def _input(each: exp.Expr, node: Node, program: Program, definitions: Definitions) -> exp.Expr | None:

@@ -15,7 +15,8 @@ from dashlake_core.planner import trees
 from dashlake_core.planner.culling import cull_joins
 from dashlake_core.planner.outcome import SWITCHED_OFF, Declined, Rewritten, note
 from dashlake_core.planner.published import read_published_rows, use_calculated_fields
-from dashlake_core.planner.pushdown import Read, push_down
+from dashlake_core.planner.pushdown import push_down
+from dashlake_core.planner.read import Read
 from dashlake_core.planner.repairs import keep_nulls
 from dashlake_core.planner.rollups import route_to_rollups
 from dashlake_core.planner.scope import distinct_names

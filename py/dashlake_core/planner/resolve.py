@@ -17,7 +17,8 @@ from dashlake_core.planner.scope import distinct_names
 from dashlake_core.planner.zones import lower_zones
 from dashlake_core.ports import Engine
 from dashlake_core.protocol import Column
-from dashlake_core.workflow.program import Node, Program
+from dashlake_core.workflow.node import Node
+from dashlake_core.workflow.program import Program
 
 
 async def resolve(

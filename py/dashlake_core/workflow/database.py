@@ -15,6 +15,7 @@ from dashlake_core.errors import DashlakeError
 from dashlake_core.language import syntax
 from dashlake_core.language.settings import Settings
 from dashlake_core.language.sql import call_name, quote
+from dashlake_core.language.values import has_unnamed_struct
 from dashlake_core.manifest import Manifest
 from dashlake_core.planner import trees
 from dashlake_core.planner.binder import Binder, Bound, kind_of, relation_id, run_on
@@ -29,7 +30,8 @@ from dashlake_core.scan.tasks import together
 from dashlake_core.workflow.failure import blame
 from dashlake_core.workflow.files import Locations, load_file, sources_of
 from dashlake_core.workflow.inputs import Inputs
-from dashlake_core.workflow.program import AD_HOC, Node, Program
+from dashlake_core.workflow.node import Node
+from dashlake_core.workflow.program import AD_HOC, Program
 from dashlake_core.workflow.tasks import Tasks
 
 TaskWatcher = Callable[[Node], contextlib.AbstractContextManager[None]]
@@ -266,6 +268,13 @@ class Database:
     @contextlib.asynccontextmanager
     async def stored(self, question: Question, trace: Trace) -> AsyncIterator[tuple[str, int]]:
         """The whole result as an engine table, with its row count: for paging and for AM4."""
+        for each in question.bound.columns or ():
+            if has_unnamed_struct(each["type"]):
+                raise DashlakeError(
+                    f'This result cannot be paged or thinned: its column "{each["name"]}" is a struct '
+                    "whose fields have no names",
+                    hint="Name the fields, as in {'a': a, 'b': b}, or select them as columns of their own.",
+                )
         own = Trace(progress=trace.progress)
 
         async def fill(name: str) -> tuple[int, int]:

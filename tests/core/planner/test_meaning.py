@@ -77,6 +77,8 @@ SELECT regexp_split_to_table('a b', ' ') AS n, id FROM orders ORDER BY id, n LIM
 SELECT a, b, grouping(a, b) FROM (SELECT region AS a, region AS b FROM orders) GROUP BY CUBE (a, b)
 SELECT a, a + 1 AS c, count(*) FROM (SELECT units AS a, units + 1 AS b FROM orders) GROUP BY ROLLUP (a, b)
 SELECT r FROM (SELECT (id, region) AS r FROM orders WHERE id < 3)
+SELECT main.orders.id, main.orders.units + 1 AS more FROM main.orders WHERE main.orders.id < 3
+SELECT main.items.kind, count(*) FROM orders JOIN items ON main.orders.item = main.items.item GROUP BY main.items.kind
 DESCRIBE orders
 """.strip().split("\n")
 
@@ -133,6 +135,13 @@ def test_a_table_of_unnamed_structs_is_refused_where_it_is_made(board):
     (fault,) = board.check("CREATE TABLE t AS SELECT (1, 'a') AS r;\nVISUALIZE t USING TABLE;")
     assert fault["line"] == 1
     assert 'cannot hold the column "r"' in fault["message"]
+
+
+def test_a_stored_window_of_unnamed_structs_is_refused_by_its_column(board):
+    window = {"offset": 0, "limit": 5}
+    with pytest.raises(DashlakeError, match='column "r" is a struct whose fields have no names'):
+        board.window("SELECT DISTINCT (item, gift) AS r FROM orders", window)
+    assert board.window("SELECT DISTINCT {'gift': id < 3} AS r FROM orders", window)["total_rows"] == 2
 
 
 def test_windows_nest_in_aggregates_over_the_groups_keys(board, raw):
