@@ -39,9 +39,10 @@ from dashlake_core.workflow.explain import explain
 from dashlake_core.workflow.first_paint import first_paint
 from dashlake_core.workflow.hosts import hosts_of
 from dashlake_core.workflow.live import Live
+from dashlake_core.workflow.node import Node
 from dashlake_core.workflow.paging import page
 from dashlake_core.workflow.prefetch import Prefetcher
-from dashlake_core.workflow.program import Node, Program
+from dashlake_core.workflow.program import Program
 from dashlake_core.workflow.shell import parse_query, table_infos, with_statement
 from dashlake_core.workflow.states import States
 

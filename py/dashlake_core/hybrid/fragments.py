@@ -13,9 +13,10 @@ from dashlake_core.aggregates.calls import is_plain
 from dashlake_core.aggregates.summary import slice_of
 from dashlake_core.language.sql import call_name, column, identifier
 from dashlake_core.planner import trees
+from dashlake_core.planner.conditions import own_conditions
 from dashlake_core.planner.expand import Relation
 from dashlake_core.planner.pieces import Piece, Split, first_summary, is_coarse
-from dashlake_core.planner.pushdown import columns_read, own_conditions
+from dashlake_core.planner.pushdown import columns_read
 
 # How much Spark may be asked to do: all of it, all but the outermost query, or only scans.
 Reach = Literal["whole", "inner", "rows"]

@@ -8,7 +8,7 @@ from dashlake_core.language.values import literal
 from dashlake_core.manifest import Dataset
 from dashlake_core.planner import trees
 from dashlake_core.planner.plan import Plan
-from dashlake_core.planner.pushdown import Read
+from dashlake_core.planner.read import Read
 from dashlake_core.planner.template import Template
 from dashlake_core.running.question import Question
 

@@ -10,8 +10,9 @@ from dashlake_core.language.sql import quote
 from dashlake_core.language.values import literal
 from dashlake_core.manifest import Dataset
 from dashlake_core.planner.expand import TARGET
+from dashlake_core.planner.key_filters import MAX_KEYS
 from dashlake_core.planner.plan import Plan
-from dashlake_core.planner.pushdown import MAX_KEYS, Read
+from dashlake_core.planner.read import Read
 from dashlake_core.ports import Engine
 from dashlake_core.running.question import Question, Trace
 from dashlake_core.scan.request import Estimate, ScanRequest

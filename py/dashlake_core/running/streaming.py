@@ -8,7 +8,7 @@ from dashlake_core.cache.slices import count_rows, create_table, drop_tables
 from dashlake_core.language.sql import quote, to_sql
 from dashlake_core.planner import trees
 from dashlake_core.planner.plan import Plan
-from dashlake_core.planner.pushdown import Read
+from dashlake_core.planner.read import Read
 from dashlake_core.running.question import Question, Trace
 from dashlake_core.running.reads import Reads, filtered
 from dashlake_core.scan.request import BATCH, ScanRequest, over_batch

@@ -4,7 +4,7 @@ from dashlake_core.cache.slices import create_table
 from dashlake_core.errors import NotPublished
 from dashlake_core.planner.pieces import Piece, Split
 from dashlake_core.planner.plan import Plan
-from dashlake_core.planner.pushdown import Read
+from dashlake_core.planner.read import Read
 from dashlake_core.running.handover import handover
 from dashlake_core.running.pieces import kept_slice
 from dashlake_core.running.prepared import Prepared

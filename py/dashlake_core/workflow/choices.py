@@ -11,7 +11,8 @@ from dashlake_core.language.options import Expression, Identifier
 from dashlake_core.planner import trees
 from dashlake_core.planner.binder import Bound, is_local, parameters_of
 from dashlake_core.planner.conditions import own_conditions
-from dashlake_core.workflow.program import Node, Program
+from dashlake_core.workflow.node import Node
+from dashlake_core.workflow.program import Program
 
 Bind = Callable[[Node], Awaitable[Bound]]
 

@@ -11,8 +11,9 @@ from dashlake_core.running.question import Question
 from dashlake_core.workflow.choices import bind_choices, choices_inputs, choices_node
 from dashlake_core.workflow.database import Database
 from dashlake_core.workflow.inputs import Inputs
+from dashlake_core.workflow.node import Node
 from dashlake_core.workflow.presets import resolve_preset
-from dashlake_core.workflow.program import Node, Program
+from dashlake_core.workflow.program import Program
 
 
 def control_nodes(declared: syntax.Declare, program: Program) -> list[Node]:

@@ -11,7 +11,8 @@ from dashlake_core.workflow.choices import bind_choices, choices_node
 from dashlake_core.workflow.controls import control_nodes
 from dashlake_core.workflow.drawing import chart_parts
 from dashlake_core.workflow.failure import blame
-from dashlake_core.workflow.program import Node, Program
+from dashlake_core.workflow.node import Node
+from dashlake_core.workflow.program import Program
 
 
 @dataclass(frozen=True)

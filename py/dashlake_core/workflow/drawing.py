@@ -14,8 +14,9 @@ from dashlake_core.protocol import ChartView, Drawing, Json, Window
 from dashlake_core.running.question import Question, Trace
 from dashlake_core.workflow.database import Database
 from dashlake_core.workflow.inputs import Inputs
+from dashlake_core.workflow.node import Node
 from dashlake_core.workflow.paging import page
-from dashlake_core.workflow.program import Node, Program
+from dashlake_core.workflow.program import Program
 from dashlake_core.workflow.pyramids import find_pyramid, outline
 from dashlake_core.workflow.series import axis_range, series_rows
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from weakref import WeakKeyDictionary
 
 from dashlake_core.errors import DashlakeError
-from dashlake_core.workflow.program import Node
+from dashlake_core.workflow.node import Node
 
 _culprits: WeakKeyDictionary[DashlakeError, Node] = WeakKeyDictionary()
 

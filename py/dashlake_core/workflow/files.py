@@ -22,7 +22,7 @@ from dashlake_core.scan.request import ScanRequest
 from dashlake_core.scan.scanner import Scanner
 from dashlake_core.scan.tasks import together
 from dashlake_core.workflow.inputs import Inputs, Unset
-from dashlake_core.workflow.program import Node
+from dashlake_core.workflow.node import Node
 
 
 @dataclass

@@ -15,8 +15,9 @@ from dashlake_core.language.values import is_date_range, literal
 from dashlake_core.planner.parameters import NOW, TODAY
 from dashlake_core.planner.zone_clock import wall_clock
 from dashlake_core.protocol import Json
+from dashlake_core.workflow.node import Node
 from dashlake_core.workflow.presets import resolve_preset
-from dashlake_core.workflow.program import Node, Program
+from dashlake_core.workflow.program import Program
 
 Evaluate = Callable[[Node, "Inputs"], Awaitable[Json]]
 

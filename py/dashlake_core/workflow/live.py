@@ -18,7 +18,8 @@ from dashlake_core.workflow.drawing import ChartParts, Drawer, Drawn, chart_part
 from dashlake_core.workflow.failure import blame
 from dashlake_core.workflow.inputs import Inputs
 from dashlake_core.workflow.jobs import Jobs
-from dashlake_core.workflow.program import Node, Program
+from dashlake_core.workflow.node import Node
+from dashlake_core.workflow.program import Program
 from dashlake_core.workflow.states import States
 
 RETRY_SECONDS = 2

@@ -20,7 +20,7 @@ from dashlake_core.running.summaries import LARGE_ROWS
 from dashlake_core.workflow.database import Database
 from dashlake_core.workflow.inputs import Inputs
 from dashlake_core.workflow.live import Live
-from dashlake_core.workflow.program import Node
+from dashlake_core.workflow.node import Node
 
 MOST_PLANS_AHEAD = 40
 PAUSE_SECONDS = 0.002

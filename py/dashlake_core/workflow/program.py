@@ -13,8 +13,6 @@ from dashlake_core.planner import trees
 from dashlake_core.workflow.linking import Linker
 from dashlake_core.workflow.node import Node
 
-__all__ = ["AD_HOC", "Node", "Program"]
-
 AD_HOC = "query"
 Named = TypeVar("Named", syntax.Declare, syntax.Import, syntax.Macro)
 

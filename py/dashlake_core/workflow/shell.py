@@ -13,7 +13,8 @@ from dashlake_core.protocol import Column, TableInfo
 from dashlake_core.workflow.check import known_columns
 from dashlake_core.workflow.database import Database
 from dashlake_core.workflow.inputs import Inputs
-from dashlake_core.workflow.program import Node, Program
+from dashlake_core.workflow.node import Node
+from dashlake_core.workflow.program import Program
 
 _NOTES = {"aggregates": "aggregates only", "rows": "rows", "nothing": "on the server only"}
 

@@ -16,7 +16,8 @@ from dashlake_core.planner import trees
 from dashlake_core.planner.binder import Binder, kind_of, spark_name
 from dashlake_core.protocol import Column
 from dashlake_core.workflow.database import empty_catalog
-from dashlake_core.workflow.program import Node, Program
+from dashlake_core.workflow.node import Node
+from dashlake_core.workflow.program import Program
 
 if TYPE_CHECKING:
     from dashlake.spark.warehouse import Warehouse

@@ -72,7 +72,6 @@ def build(
             advice = advise(program.script, path, warehouse, hybrid=hybrid, sizes=refresh.sizes)
         for warning in advice.warnings:
             progress.note(warning.render(str(path), program.script.text))
-        refresh.check(warehouse)
         manifest = None
         if not dry_run:
             stage = stack.enter_context(open_stage(store))

@@ -20,7 +20,8 @@ from dashlake_core.language.syntax import Script
 from dashlake_core.manifest import Manifest
 from dashlake_core.protocol import Diagnostic, FirstPaint
 from dashlake_core.session import Session
-from dashlake_core.workflow.program import Node, Program
+from dashlake_core.workflow.node import Node
+from dashlake_core.workflow.program import Program
 
 
 def paint_pages(

@@ -25,8 +25,6 @@ from dashlake.pipeline.verify import columns_checked, source_totals, verify
 from dashlake.pipeline.workbench import open_workbench
 from dashlake.site.stage import Stage, open_stage
 from dashlake_core.errors import DashlakeError
-from dashlake_core.language.sql import quote
-from dashlake_core.language.suggest import did_you_mean
 from dashlake_core.language.syntax import Load
 from dashlake_core.workflow.program import Program
 
@@ -58,16 +56,6 @@ class Refresh:
     def sizes(self) -> dict[str, int]:
         """For the advisor to read and fill: estimating again would read every partition."""
         return self._record.sizes
-
-    def check(self, warehouse: "Warehouse | None") -> None:
-        for table, load in self._loads.items():
-            assert warehouse
-            names = [column["name"] for column in warehouse.columns(f"SELECT * FROM {quote(table)}")]
-            if (column := self._column(table)).lower() not in map(str.lower, names):
-                span = load.options.span_of("incremental")
-                raise DashlakeError(
-                    f'{load.name.text} has no column "{column}"', span, did_you_mean(column, names)
-                )
 
     def write(
         self, extracts: Sequence[Extract], warehouse: "Warehouse | None", stage: Stage

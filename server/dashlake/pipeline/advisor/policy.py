@@ -9,7 +9,7 @@ from sqlglot import exp
 from dashlake_core.aggregates.summary import is_summarizable
 from dashlake_core.language import syntax
 from dashlake_core.planner import trees
-from dashlake_core.workflow.program import Node
+from dashlake_core.workflow.node import Node
 
 Publish = Literal["aggregates", "rows", "nothing"]
 _BY_STRICTNESS: tuple[Publish, ...] = ("rows", "aggregates", "nothing")
