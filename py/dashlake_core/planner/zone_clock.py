@@ -63,7 +63,8 @@ class ZoneClock:
         changes, offsets = self.table()["changes"], self.table()["offsets"]
         if is_wall:
             changes = [at + offset for at, offset in zip(changes, offsets[1:], strict=True)]
-        return trees.formula(_search(changes, offsets), t=trees.formula("epoch($t)", t=timestamp))
+        limits = [at * 1_000_000 for at in changes]
+        return trees.formula(_search(limits, offsets), t=trees.formula("epoch_us($t)", t=timestamp))
 
     def in_utc_at(self, wall: datetime.datetime) -> datetime.datetime:
         changes, offsets = self.table()["changes"], self.table()["offsets"]
@@ -97,19 +98,17 @@ def _written_time(wall: exp.Expr) -> datetime.datetime | None:
 
 
 def _search(limits: list[int], offsets: list[int]) -> str:
-    """SQL for the offset at `$t` seconds, with a few mentions of `$t` however many changes there are.
+    """SQL for the offset at `$t` microseconds, with a few mentions of `$t` however many changes there are.
 
     Time is cut into slots so short that none has two changes. A list gives each slot's change, and
     another the offsets before and after it.
     """
     if not limits:
         return str(offsets[0])
-    width = min((later - earlier for earlier, later in itertools.pairwise(limits)), default=86400)
+    width = min((later - earlier for earlier, later in itertools.pairwise(limits)), default=1)
     starts = range(limits[0], limits[-1] + 1, width)
     firsts = [bisect.bisect_left(limits, start) for start in starts]
-    index = (
-        f"CAST(least(greatest(floor(($t - ({limits[0]})) / {width}), 0), {len(firsts) - 1}) AS INTEGER) + 1"
-    )
+    index = f"(least(greatest($t, {limits[0]}), {starts[-1]}) - ({limits[0]})) // {width} + 1"
     change = f"list_extract({_numbers(firsts)}, {index}) + 1"
     passed = f"CASE WHEN $t >= list_extract({_numbers(limits)}, {change}) THEN 1 ELSE 0 END"
     return f"list_extract({_numbers(offsets)}, {change} + {passed})"

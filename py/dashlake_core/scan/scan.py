@@ -1,5 +1,6 @@
 """One scan from start to end: plan it, load what is left, and give a relation."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
@@ -48,7 +49,8 @@ async def scan(reading: Reading) -> Scan:
 async def estimate(reading: Reading) -> Estimate:
     table = reading.table
     if takes_whole(reading):
-        plan, rewrites = ReadPlan(table.slices()), _whole_rewrites(reading)
+        plan = ReadPlan(table.slices())
+        rewrites = list(kept_whole(reading.settings.disabled, is_small=table.is_small_summary))
     else:
         plan, rewrites = await plan_read(reading)
     slices, columns = await reading.opened(plan.slices), _columns_to_load(reading, plan)
@@ -87,17 +89,15 @@ async def _scan_whole(reading: Reading) -> Scan:
     # One request brings every column of a small file, and other charts will want the rest.
     every = table.is_small_summary and reading.settings.enabled("projection_pushdown")
     lease = await reading.hold(slices, tuple(table.columns) if every else reading.columns, keep=True)
-    rewrites = [*_whole_rewrites(reading), _line("materialize", True, "all its rows are kept")]
-    return Scan(f"({reading.select(lease, slices, reading.columns)})", "rows", tuple(rewrites))
+    rewrites = kept_whole(reading.settings.disabled, is_small=table.is_small_summary)
+    return Scan(f"({reading.select(lease, slices, reading.columns)})", "rows", rewrites)
 
 
-def _whole_rewrites(reading: Reading) -> list[Rewrite]:
-    reason = (
-        "the table is small, and is kept whole" if reading.table.is_small_summary else "all its rows are kept"
-    )
-    return [
-        _line(name, False, reason if reading.settings.enabled(name) else "switched off") for name in STEPS
-    ]
+@functools.lru_cache(maxsize=8)
+def kept_whole(disabled: frozenset[str], *, is_small: bool) -> tuple[Rewrite, ...]:
+    reason = "the table is small, and is kept whole" if is_small else "all its rows are kept"
+    steps = (_line(name, False, "switched off" if name in disabled else reason) for name in STEPS)
+    return *steps, _line("materialize", True, "all its rows are kept")
 
 
 def _columns_to_load(reading: Reading, plan: ReadPlan) -> tuple[str, ...]:

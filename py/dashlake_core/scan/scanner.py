@@ -12,12 +12,12 @@ from dashlake_core.protocol import Column, FileUse
 from dashlake_core.scan.datasets import dataset_table
 from dashlake_core.scan.folders import files_table
 from dashlake_core.scan.folding import results
-from dashlake_core.scan.history import History
+from dashlake_core.scan.history import History, Use
 from dashlake_core.scan.materializing import why_keep
 from dashlake_core.scan.plan import plan_read
 from dashlake_core.scan.reading import Reading
 from dashlake_core.scan.request import Batch, Estimate, Scan, ScanRequest
-from dashlake_core.scan.scan import estimate, scan
+from dashlake_core.scan.scan import estimate, kept_whole, scan
 from dashlake_core.scan.store import Budget, Store
 from dashlake_core.scan.streaming import stream
 from dashlake_core.scan.table import Materialize, Table
@@ -72,6 +72,14 @@ class Scanner:
 
     @asynccontextmanager
     async def read(self, request: ScanRequest) -> AsyncIterator[Scan]:
+        table, history = self._known(request.table)
+        segment = self._store.whole(table) if table.is_small_summary else None
+        if segment and self.settings.enabled("materialize"):
+            # Each move of a brush comes here, so it skips even the planning that would find nothing to do.
+            self._note_use(table, history).append(Use(segment.slices, request.columns, "cached"))
+            with self._store.pinned(segment):
+                yield Scan(segment.name, "rows", kept_whole(self.settings.disabled, is_small=True))
+            return
         async with AsyncExitStack() as stack:
             yield await scan(self._reading(request, stack))
 
@@ -119,15 +127,23 @@ class Scanner:
             for table in (known[0], *known[0].domains.values()):
                 self._store.withdraw(table)
 
+    def _known(self, name: str) -> tuple[Table, History]:
+        if name.lower() not in self._tables:
+            raise DashlakeError(f"The table {name} is not loaded")
+        return self._tables[name.lower()]
+
+    def _note_use(self, table: Table, history: History) -> list[Use]:
+        """A new scan begins: its list of what it reads."""
+        history.uses = []
+        self._used[table.name.lower()] = None
+        return history.uses
+
     def _reading(self, request: ScanRequest, stack: AsyncExitStack, estimating: bool = False) -> Reading:
-        if request.table.lower() not in self._tables:
-            raise DashlakeError(f"The table {request.table} is not loaded")
-        table, history = self._tables[request.table.lower()]
+        table, history = self._known(request.table)
         if not self.settings.enabled("projection_pushdown") and request.need == "rows":
             request = replace(request, columns=tuple(table.columns))
         if not estimating:
-            history.uses = []
-            self._used[request.table.lower()] = None
+            self._note_use(table, history)
         self._store.budget = Budget(self.settings.memory_budget)
         return Reading(
             self._ports, self.settings, self._store, self._shared, table, history, request, stack, estimating

@@ -35,6 +35,12 @@ class Segment:
     def __post_init__(self) -> None:
         self.rows = rows_in(self.slices)
         self.bytes = self.table.memory_bytes(self.slices, self.columns)
+        # Then the engine table is the table itself.
+        self.is_whole = (
+            (self.rows, len(self.columns)) == (self.table.rows, len(self.table.columns))
+            and list(self.slices) == sorted(self.slices)
+            and all(held_name(column) == quote(column) for column in self.columns)
+        )
         self.stretches: dict[tuple[int, int], list[Stretch]] = {}
         offset = 0
         for piece in self.slices:

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -85,6 +86,23 @@ class Store:
             return False
         # The segments that have a column do not overlap.
         return all(sum(segment.rows for segment in having) == table.rows for having in groups)
+
+    def whole(self, table: Table) -> Segment | None:
+        """The one segment that has all of a table, loaded and kept."""
+        return next(
+            (s for s in self._usable if s.table is table and s.is_whole and s.keep and not s.loading), None
+        )
+
+    @contextmanager
+    def pinned(self, segment: Segment) -> Iterator[None]:
+        segment.pins += 1
+        segment.last_used = next(self._clock)
+        try:
+            yield
+        finally:
+            segment.pins -= 1
+            if segment not in self._usable:
+                self._sweep()
 
     def lease(self, table: Table, slices: Sequence[Slice], columns: Sequence[str], keep: bool) -> Lease:
         """Pin what is there or on its way, and start loading the rest. No other scan runs in between."""

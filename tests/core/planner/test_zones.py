@@ -6,7 +6,7 @@ import datetime
 import pyarrow as pa
 import pytest
 
-from dashlake.pipeline.advise_tables import zone_of
+from dashlake.pipeline.zones import zone_of
 from dashlake_core.errors import DashlakeError
 from dashlake_core.language.parser import parse_script
 from dashlake_core.workflow.database import empty_catalog

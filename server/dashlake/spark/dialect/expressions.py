@@ -1,6 +1,6 @@
 """Scalar expressions of a bound plan."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from dashlake.spark.dialect.casts import cast
 from dashlake.spark.dialect.functions import function
@@ -10,7 +10,9 @@ from dashlake.spark.dialect.types import BOOLEAN, Node, type_of
 from dashlake.spark.failures import Refused
 
 # Rules repeat their arguments, so deep nesting can multiply the text.
+LONG_SQL = 4000
 LONGEST_SQL = 20_000_000
+MOST_NESTED_CALLS = 2000  # with twice as many, planning takes minutes and all of the driver's memory
 
 _COMPARISONS = {
     "COMPARE_EQUAL": "=",
@@ -32,7 +34,7 @@ _OPERATORS = {
 def expression(node: Node, columns: Sequence[Term]) -> Term:
     """Translate one expression over the columns of its operator's input."""
     term = _translate(node, columns)
-    if len(term.sql) > LONGEST_SQL:
+    if len(term.sql) > LONGEST_SQL or ("once ->" in term.sql and term.sql.count("(") > MOST_NESTED_CALLS):
         raise Refused("An expression this deeply nested")
     return term
 
@@ -52,6 +54,21 @@ def orders(nodes: Sequence[Node], columns: Sequence[Term]) -> tuple[Order, ...]:
     )
 
 
+def _once(args: tuple[Term, ...], rule: Callable[[tuple[Term, ...]], Term]) -> Term:
+    """A long argument that the rule repeats becomes a lambda's parameter, the only local name that Spark has.
+
+    Short ones are left alone, because Spark generates no code for a lambda.
+    """
+    long = {f"once.a{n}": arg for n, arg in enumerate(args) if len(arg.sql) > LONG_SQL and not arg.constant}
+    if long:
+        named = (Term(f"once.a{n}", arg.type) if f"once.a{n}" in long else arg for n, arg in enumerate(args))
+        body = rule(tuple(named))
+        if any(body.sql.count(name) > 1 for name in long):
+            fields = ", ".join(f"'{name.removeprefix('once.')}', {arg}" for name, arg in long.items())
+            return Term(f"transform(array(named_struct({fields})), once -> {body})[0]", body.type)
+    return rule(args)
+
+
 def _translate(node: Node, columns: Sequence[Term]) -> Term:
     def part(key: str, of: Node = node) -> Term:
         return expression(of[key], columns)
@@ -65,9 +82,11 @@ def _translate(node: Node, columns: Sequence[Term]) -> Term:
         case "BOUND_CONSTANT", _:
             return constant(node["value"])
         case "BOUND_CAST", _:
-            return cast(part("child"), type_of(node["return_type"]), node["try_cast"])
+            target = type_of(node["return_type"])
+            return _once((part("child"),), lambda args: cast(args[0], target, node["try_cast"]))
         case "BOUND_FUNCTION", _:
-            return function(Call(node["name"], children(), type_of(node["return_type"])))
+            returns = type_of(node["return_type"])
+            return _once(children(), lambda args: function(Call(node["name"], args, returns)))
         case "BOUND_COMPARISON", comparison:
             return typed(compare(part("left"), comparison, part("right")), BOOLEAN)
         case "BOUND_BETWEEN", _:

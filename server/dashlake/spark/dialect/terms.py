@@ -9,6 +9,7 @@ from dashlake.spark.dialect.types import Node, Type, type_of
 from dashlake.spark.failures import Refused
 
 DAY = 86_400_000_000  # in microseconds
+_LONG_LIST = 32
 _INFINITE = {"date": 2**31 - 1, "stamp": 2**63 - 1, "nanos": 2**63 - 1}
 
 
@@ -72,6 +73,10 @@ def constant(node: Node) -> Term:
         case "list" | "struct":
             value = tuple(constant(child) for child in value["children"])
             sql = f"{'array' if kind.id == 'LIST' else 'struct'}({', '.join(map(str, value))})"
+            numbers = [item.value for item in value if item.type.family == "int" and item.value is not None]
+            if kind.id == "LIST" and len(numbers) == len(value) > _LONG_LIST:
+                # As a zone's offsets are. Spark's planner would copy a node for each, again and again.
+                sql = f"split('{','.join(map(str, numbers))}', ',')"
         case _:
             raise Refused(f"A constant of type {kind.id}")
     return Term(typed(sql, kind).sql, kind, True, value)
