@@ -64,6 +64,9 @@ class Trace:
     def note(self, name: str, applied: bool, reason: str) -> None:
         self.add(note(name, applied, reason))
 
+    def applied(self, name: str) -> bool:
+        return name in self.rewrites and self.rewrites[name]["applied"]
+
     def step(self, name: str) -> PlanStep:
         step = PlanStep(
             name=name,

@@ -113,7 +113,13 @@ class Reads:
             else []
         )
         slots[read.left_out] = str(scan.left_out)
-        slots[read.slot] = filtered(read, scan.relation, None if scan.filtered else slots)
+        relation = scan.relation
+        if scan.is_resident and len(plan.reads) == 1 and read.test and read.test.slots:
+            on = self.settings.enabled("prepared")
+            trace.note("prepared", on, "its plan is kept for the next input value" if on else "switched off")
+            # DuckDB plans a statement anew each time if a parameter could be pushed into its scan.
+            relation = f"(FROM {relation} OFFSET 0)" if on else relation
+        slots[read.slot] = filtered(read, relation, None if scan.filtered else slots)
 
     async def _keys(
         self, read: Read, plan: Plan, question: Question, slots: Mapping[str, str], trace: Trace

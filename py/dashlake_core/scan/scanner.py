@@ -78,7 +78,8 @@ class Scanner:
             # Each move of a brush comes here, so it skips even the planning that would find nothing to do.
             self._note_use(table, history).append(Use(segment.slices, request.columns, "cached"))
             with self._store.pinned(segment):
-                yield Scan(segment.name, "rows", kept_whole(self.settings.disabled, is_small=True))
+                rewrites = kept_whole(self.settings.disabled, is_small=True)
+                yield Scan(segment.name, "rows", rewrites, is_resident=True)
             return
         async with AsyncExitStack() as stack:
             yield await scan(self._reading(request, stack))

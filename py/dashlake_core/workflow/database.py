@@ -242,7 +242,8 @@ class Database:
             "it was not asked before" if self.scanner.settings.enabled("cache") else "switched off",
         )
         async with self.executor.open(question, trace) as sql:
-            result = await self.ports.engine.hold(sql, question.bound.columns or [])
+            repeats = trace.applied("prepared")
+            result = await self.ports.engine.hold(sql, question.bound.columns or [], repeats)
         return Answer(result, result["rows"], trace)
 
     async def rows(self, question: Question, around: str = "{}", *, keep: bool = False) -> list[list[Json]]:

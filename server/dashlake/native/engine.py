@@ -61,7 +61,7 @@ class NativeEngine:
 
         return await self._run(sql, fetch)
 
-    async def hold(self, sql: str, columns: list[Column]) -> ResultRef:
+    async def hold(self, sql: str, columns: list[Column], repeats: bool = False) -> ResultRef:
         prefix = _zoned_times_as_text(columns)
         query = f"{prefix}{sql}\n)" if prefix else sql
         table = await self._run(query, lambda cursor: cursor.execute(query).fetch_arrow_table(), prefix)

@@ -1,6 +1,7 @@
 """One session in a worker. `wasm/src/core/worker.ts` hands it each message, and posts what it sends."""
 
 import asyncio
+import gc
 import importlib
 import inspect
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from dashlake_wasm.ports import WasmClock, WasmEngine, WasmFiles, WasmRemote
 class Host:
     def __init__(self, post: Callable[[str, str, bytes | None], None], heap_bytes: Callable[[], int]) -> None:
         asyncio._set_running_loop(None)  # Pyodide's own loop counts as always running
+        gc.set_threshold(50_000)  # planning makes thousands of nodes, and a collection stalls a brush
         self._loop = TurnLoop()
         self._page = Channel(partial(post, "page"), self._serve)
         self._engine = Channel(partial(post, "engine"))

@@ -37,10 +37,10 @@ class WasmEngine:
     async def rows(self, sql: str) -> Result:
         return cast(Result, await self._run(sql, "rows", sql))
 
-    async def hold(self, sql: str, columns: list[Column]) -> ResultRef:
+    async def hold(self, sql: str, columns: list[Column], repeats: bool = False) -> ResultRef:
         result_id = next(self._ids)
         try:
-            rows, size = await self._run(sql, "hold", result_id, sql, columns)
+            rows, size = await self._run(sql, "hold", result_id, sql, columns, repeats)
         except asyncio.CancelledError:
             self._engine.notify("discard", result_id)
             raise

@@ -5,6 +5,7 @@ import { Fault, messageOf } from "../fault";
 import { nextTask } from "../next-task";
 import type { Bindings } from "./bindings";
 import { engineError, isFatal } from "./errors";
+import { PreparedStatements } from "./prepared";
 
 const FOLDER = "/staged/";
 const SETTINGS = `
@@ -13,10 +14,14 @@ const SETTINGS = `
   SET allowed_directories = ['${FOLDER}']; SET enable_external_access = false`;
 /** Unfinished queries go in order, but none makes the others wait for longer than this. */
 const TURN_MS = 400;
+const CHANGES_CATALOG = /^(CREATE|DROP|ALTER) /;
 
 export class Database {
   private readonly idle: number[] = [];
   private turn: Promise<unknown> = Promise.resolve();
+  private readonly prepared = new PreparedStatements((connection, sql) =>
+    this.guarded(() => this.bindings.duckdb.runQuery(connection, sql)),
+  );
   private files = 0;
   private broken = false;
 
@@ -28,14 +33,16 @@ export class Database {
   }
 
   /** Run statements, and give the last one's rows as an Arrow IPC stream. */
-  async query(sql: string, signal?: AbortSignal, prefix = ""): Promise<Uint8Array> {
+  async query(sql: string, signal?: AbortSignal, { prefix = "", repeats = false } = {}): Promise<Uint8Array> {
     signal?.throwIfAborted();
     const { duckdb } = this.bindings;
     const connection = this.connect();
     const step = <T>(work: () => T) => this.guarded(work, sql, prefix);
     try {
+      if (CHANGES_CATALOG.test(sql)) this.prepared.forget();
+      const text = repeats ? this.prepared.execution(connection, sql) : prefix + sql;
       const schema =
-        step(() => duckdb.startPendingQuery(connection, prefix + sql, false)) ??
+        step(() => duckdb.startPendingQuery(connection, text, false)) ??
         // Most queries end within one slice, and need not queue for it.
         step(() => duckdb.pollPendingQuery(connection)) ??
         (await this.finish(() => step(() => duckdb.pollPendingQuery(connection)), signal));
@@ -50,7 +57,7 @@ export class Database {
       return concat([...parts, END_OF_STREAM]);
     } catch (error) {
       // Closing the connection stops its query, undoes its transaction and frees its memory.
-      if (!this.broken) this.guarded(() => duckdb.disconnect(connection));
+      this.close(connection);
       throw error;
     }
   }
@@ -67,7 +74,7 @@ export class Database {
     try {
       await work((step) => this.guarded(() => step(connection)));
     } finally {
-      if (!this.broken) this.guarded(() => this.bindings.duckdb.disconnect(connection));
+      this.close(connection);
     }
   }
 
@@ -93,6 +100,7 @@ export class Database {
   /** Do short work on a connection, without a pause. */
   now<T>(work: (connection: number) => T): T {
     const connection = this.connect();
+    this.prepared.forget();
     try {
       return this.guarded(() => work(connection));
     } finally {
@@ -107,6 +115,11 @@ export class Database {
       return connection;
     };
     return this.idle.pop() ?? this.guarded(() => duckdb.connect().useUnsafe(open));
+  }
+
+  private close(connection: number): void {
+    this.prepared.forget(); // a later connection may get the same number
+    if (!this.broken) this.guarded(() => this.bindings.duckdb.disconnect(connection));
   }
 
   private async finish(poll: () => Uint8Array | null, signal?: AbortSignal): Promise<Uint8Array> {

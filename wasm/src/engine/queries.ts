@@ -14,18 +14,25 @@ const AS_TEXT = /"[^"]*"|\b(ENUM\((?:'[^']*'|[, ])*\)|TIME WITH TIME ZONE)/g;
 const INTEGERS: Record<number, string> = { 8: "TINYINT", 16: "SMALLINT", 32: "INTEGER", 64: "BIGINT" };
 
 export async function describe(database: Database, sql: string, signal?: AbortSignal): Promise<Column[]> {
-  const [names, types] = readArrow(await database.query(sql, signal, "DESCRIBE ")).children;
+  const [names, types] = readArrow(await database.query(sql, signal, { prefix: "DESCRIBE " })).children;
   return Array.from(names, (name, row) => ({ name, type: types.at(row) }));
 }
 
 /** Arrow rows in a form that keeps every value of these columns. */
-export function arrowOf(database: Database, sql: string, columns: Column[], signal?: AbortSignal) {
+export function arrowOf(
+  database: Database,
+  sql: string,
+  columns: Column[],
+  signal?: AbortSignal,
+  repeats = false,
+) {
   const types = columns.map(({ type }) =>
     type.replace(AS_TEXT, (whole, lossy) => (lossy ? "VARCHAR" : whole)),
   );
-  if (types.every((type, place) => type === columns[place].type)) return database.query(sql, signal);
+  if (types.every((type, place) => type === columns[place].type))
+    return database.query(sql, signal, { repeats });
   const casts = types.map((type, place) => `CAST(#${place + 1} AS ${type})`);
-  return database.query(`${sql}\n)`, signal, `SELECT ${casts.join(", ")} FROM (`);
+  return database.query(`${sql}\n)`, signal, { prefix: `SELECT ${casts.join(", ")} FROM (` });
 }
 
 function plainType(type: DataType): string | undefined {

@@ -66,8 +66,8 @@ function enginePort(): ThisType<Call> & object {
     async rows(sql: string) {
       return rows(await database(), sql, this.signal);
     },
-    async hold(id: string, sql: string, columns: Column[]) {
-      const arrow = await arrowOf(await database(), sql, columns, this.signal);
+    async hold(id: string, sql: string, columns: Column[], repeats = false) {
+      const arrow = await arrowOf(await database(), sql, columns, this.signal, repeats);
       const size = [readArrow(arrow).numRows, arrow.length];
       this.signal.throwIfAborted();
       page.notify("hold", id, move(arrow));
