@@ -18,6 +18,7 @@ from dashlake_core.scan.plan import plan_read
 from dashlake_core.scan.reading import Reading
 from dashlake_core.scan.request import Batch, Estimate, Scan, ScanRequest
 from dashlake_core.scan.scan import estimate, kept_whole, scan
+from dashlake_core.scan.segments import Segment
 from dashlake_core.scan.store import Budget, Store
 from dashlake_core.scan.streaming import stream
 from dashlake_core.scan.table import Materialize, Table
@@ -73,8 +74,7 @@ class Scanner:
     @asynccontextmanager
     async def read(self, request: ScanRequest) -> AsyncIterator[Scan]:
         table, history = self._known(request.table)
-        segment = self._store.whole(table) if table.is_small_summary else None
-        if segment and self.settings.enabled("materialize"):
+        if segment := self._resident(table):
             # Each move of a brush comes here, so it skips even the planning that would find nothing to do.
             self._note_use(table, history).append(Use(segment.slices, request.columns, "cached"))
             with self._store.pinned(segment):
@@ -106,6 +106,10 @@ class Scanner:
                 async for batch in batches:
                     yield batch
 
+    def is_resident(self, name: str) -> bool:
+        """Whether it is a small table that is in the engine, whole."""
+        return name.lower() in self._tables and bool(self._resident(self._known(name)[0]))
+
     def file_use(self) -> list[FileUse]:
         """What the latest scan of each table did, for the tables read since `clear_file_use`."""
         known = (self._tables[name] for name in self._used if name in self._tables)
@@ -127,6 +131,10 @@ class Scanner:
         if known := self._tables.pop(name.lower(), None):
             for table in (known[0], *known[0].domains.values()):
                 self._store.withdraw(table)
+
+    def _resident(self, table: Table) -> Segment | None:
+        stays = table.is_small_summary and self.settings.enabled("materialize")
+        return self._store.whole(table) if stays else None
 
     def _known(self, name: str) -> tuple[Table, History]:
         if name.lower() not in self._tables:

@@ -71,15 +71,26 @@ class Prefetcher:
                     await _read_ahead(self._database, asked, selector.name.lower())
 
     async def _plan_ahead(self) -> None:
-        shown, clock = self._live.shown, self._database.ports.clock
+        shown, planned = self._live.shown, []
         selectors = [each for each in shown if each.statement and "select" in each.statement.options]
         for selector, chart in itertools.islice(itertools.product(selectors, shown), MOST_PLANS_AHEAD):
-            await asyncio.sleep(PAUSE_SECONDS)
-            while (wait := self._busy_until - clock.elapsed()) > 0:
-                await asyncio.sleep(wait)
+            await self._rest()
             with contextlib.suppress(DashlakeError):
-                if asked := await self._selected(chart, selector):
-                    _plan_of(self._database, asked)
+                if (asked := await self._selected(chart, selector)) and (
+                    plan := _plan_of(self._database, asked)
+                ):
+                    planned.append((asked, plan))
+        await self._live.jobs.wait_for([("chart", each.name) for each in shown])
+        for asked, plan in planned:
+            if all(self._database.scanner.is_resident(read.relation) for read in plan.reads):
+                await self._rest()
+                with contextlib.suppress(DashlakeError):
+                    await _rehearse(self._database, asked)
+
+    async def _rest(self) -> None:
+        await asyncio.sleep(PAUSE_SECONDS)
+        while (wait := self._busy_until - self._database.ports.clock.elapsed()) > 0:
+            await asyncio.sleep(wait)
 
     async def _selected(self, chart: Node, selector: Node) -> Question | None:
         """The chart's question, with some clause from `selector`. None if that cannot change its answer."""
@@ -105,6 +116,14 @@ class Prefetcher:
 def _plan_of(database: Database, question: Question) -> Plan | None:
     plan = database.executor.prepare(question).local
     return None if isinstance(plan, NotPublished) else plan
+
+
+async def _rehearse(database: Database, asked: Question) -> None:
+    """The engine then has the query's plan, and the browser has compiled the code that runs it."""
+    engine, trace = database.ports.engine, Trace()
+    async with database.executor.open(replace(asked, on="client"), trace) as sql:
+        result = await engine.hold(sql, asked.bound.columns or [], trace.applied("prepared"))
+    engine.release(result["id"])
 
 
 async def _read_ahead(database: Database, asked: Question, selector: str) -> None:

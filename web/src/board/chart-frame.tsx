@@ -1,4 +1,4 @@
-import { type ReadonlySignal, useComputed, useSignal, useSignalEffect } from "@preact/signals";
+import { effect, type ReadonlySignal, useComputed, useSignal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Board, ChartCard } from "../../../wasm/src/generated/protocol";
@@ -132,13 +132,15 @@ function useWait(model: BoardModel, slot: ChartSlot): ReadonlySignal<Wait> {
     const forEngines = model.engines.value === "starting" && slot.state.value === "loading";
     return forEngines || slot.status.value.state === "loading";
   });
-  useSignalEffect(() => {
+  const watch = () => {
     void slot.pictures.value;
     wait.value = "short";
     if (!waiting.value) return;
     const timers = WAITS.map(([length, after]) => setTimeout(() => (wait.value = length), after));
     return () => timers.forEach(clearTimeout);
-  });
+  };
+  // `useSignalEffect` would ask for a frame in which to run.
+  useLayoutEffect(() => effect(watch), [slot]);
   return wait;
 }
 
