@@ -9,7 +9,9 @@ from decimal import Decimal
 from sqlglot import exp
 
 from dashlake_core.aggregates.cover import cover
+from dashlake_core.aggregates.store import Matcher, express
 from dashlake_core.aggregates.summary import Summary
+from dashlake_core.cache.recent import Recent
 from dashlake_core.planner import trees
 from dashlake_core.planner.outcome import Unsupported
 from dashlake_core.planner.specialize import slot
@@ -20,6 +22,7 @@ _ORDERED = re.compile(
     r"CAST\('(-?[\d.]+|\d{4}-[\d :.-]+)' AS (\w+INT|INTEGER|DOUBLE|DECIMAL[^)]*\)|DATE|TIMESTAMP)\)"
 )
 Literals = Mapping[str, str]
+_finer: Recent[tuple[frozenset[str], frozenset[str]], bool] = Recent(1024)
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,10 @@ def derive(wanted: Summary, literals: Literals, kept: Summary, kept_literals: Li
         literals.get(name) != kept_literals[name] for name in _value_slots(kept)
     ):
         return None
+    # Most fail on their dimensions, which a chart keeps from one input value to the next.
+    grains = dimension_keys(wanted), dimension_keys(kept)
+    if not _finer.made(grains, lambda: _has_dimensions(kept, wanted)):
+        return None
     mine = {test.text.fill(literals): test for test in _tests(wanted)}
     applied = set()
     for test in _tests(kept):
@@ -90,6 +97,14 @@ def derive(wanted: Summary, literals: Literals, kept: Summary, kept_literals: Li
         elif not any(_implies(each, literals, test, kept_literals) for each in mine.values()):
             return None
     return _covering(wanted, kept, frozenset(applied))
+
+
+def _has_dimensions(kept: Summary, wanted: Summary) -> bool:
+    store = Matcher(kept.aliases, kept.dimensions, {}, "kept")
+    try:
+        return all(express(each, store) is not None for each in wanted.dimensions.values())
+    except Unsupported:
+        return False
 
 
 @functools.lru_cache(maxsize=1024)

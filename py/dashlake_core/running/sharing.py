@@ -74,7 +74,8 @@ class Sharing:
             more = await fetch_bytes(wider)
         except NotPublished:
             return Declined("the site has only the filtered rows")
-        if more and more > await fetch_bytes(Piece.of(summary)):
+        # Asked again, since another chart may have begun to load what both need.
+        if more and await fetch_bytes(Piece.of(summary)) < await fetch_bytes(wider):
             return Declined("more rows or columns would have to be fetched")
         return wider
 
