@@ -17,6 +17,7 @@ class StoredColumn(Column):
     max: NotRequired[Json]
     sorted: NotRequired[bool]  # ascending over the whole dataset, NULLs last
     unique: NotRequired[bool]  # proven, not estimated
+    values: NotRequired[list[str | None]]  # all of a text column's, where they are few and short
 
 
 class Bounds(TypedDict):

@@ -8,6 +8,8 @@ import asyncio
 from collections.abc import Hashable
 from dataclasses import replace
 
+from sqlglot import exp
+
 from dashlake_core.aggregates.summary import Summary
 from dashlake_core.cache.recent import Recent
 from dashlake_core.cache.subsumption import Literals, dimension_keys, filter_texts
@@ -39,7 +41,7 @@ class Fusion:
         finally:
             if self._batches.get(key) is batch:
                 del self._batches[key]
-        hosts = sorted(batch, key=lambda each: (-len(each.dimensions), each.id))
+        hosts = sorted(batch, key=_preference)
 
         def host_of(guest: Summary) -> Summary:
             return next(each for each in hosts if dimension_keys(guest) <= dimension_keys(each))
@@ -51,6 +53,12 @@ class Fusion:
             if len(guests) > 1
             else None
         )
+
+
+def _preference(host: Summary) -> tuple[int, int, str]:
+    """The finest first. Of two as fine, a function of a column tends to have fewer values than a column."""
+    columns = sum(isinstance(each, exp.Column) for each in host.dimensions.values())
+    return -len(host.dimensions), columns, host.id
 
 
 def _fuse(host: Summary, guests: list[Summary]) -> Piece:

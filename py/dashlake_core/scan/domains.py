@@ -8,7 +8,7 @@ from dashlake_core.language.values import is_float, is_integer, literal
 from dashlake_core.scan.metadata import stands_in
 from dashlake_core.scan.predicate import Predicate, by_column, is_costly, joined
 from dashlake_core.scan.reading import Applied, Declined, Reading, ReadPlan, counted
-from dashlake_core.scan.relations import where
+from dashlake_core.scan.relations import texts, where
 from dashlake_core.scan.table import WHOLE_PART, Slice, rows_in
 from dashlake_core.scan.zones import classify
 
@@ -75,7 +75,8 @@ async def answer_from_domain(reading: Reading, plan: ReadPlan) -> Applied | Decl
             "statistics say enough" if rows_in(plan.undecided) == 0 else "every row group is undecided"
         )
     everything = rows_in(taken) == reading.table.rows
-    relation = await reading.domain(asked[0])
+    listed = reading.table.columns[asked[0]].get("values") if everything and need != "count" else None
+    relation = f"(SELECT {texts(listed)} AS {quote(asked[0])})" if listed else await reading.domain(asked[0])
     matching = relation + where(
         None if everything else among(taken), reading.request.predicate if on_itself else None
     )

@@ -17,7 +17,7 @@ import pyarrow as pa
 from dashlake.pipeline.extract import Extract
 from dashlake.pipeline.progress import Progress
 from dashlake.pipeline.staged_tables import StagedTables, Written, write_query
-from dashlake.pipeline.statistics import describe, domain_extracts
+from dashlake.pipeline.statistics import describe, domain_extracts, list_values
 from dashlake.pipeline.storage import layout_of
 from dashlake.pipeline.verify import columns_checked, source_totals, verify
 from dashlake.pipeline.workbench import Workbench, open_workbench
@@ -148,4 +148,5 @@ def _datasets(extract: Extract, written: Written, bench: Workbench, stage: Stage
         bare = replace(values.layout, ordered=())  # nobody reads their statistics from the manifest
         datasets[domain.id] = describe("domain", domain.columns, pa.concat_tables(values.parts), bare, bench)
         dataset["domains"][name] = domain.id
+        list_values(next(each for each in dataset["columns"] if each["name"] == name), domain)
     return datasets

@@ -1,5 +1,6 @@
 """Combine the parts' summaries into the manifest's statistics and domain tables."""
 
+import json
 from collections.abc import Sequence
 from typing import Literal
 
@@ -15,6 +16,7 @@ from dashlake_core.protocol import Column, Json
 
 _LONGEST_BOUND = 64  # characters; every visit reads the manifest before it draws
 
+_LISTED_BYTES = 2000  # the first chart waits for the manifest
 Kind = Literal["rows", "rollup", "answers", "domain", "pyramid"]
 
 
@@ -58,6 +60,14 @@ def domain_extracts(extract: Extract, parts: pa.Table, layout: Layout) -> dict[s
             data=rows.sort_by([(name, "ascending") for name in ("part", "row_group", "value")]),
         )
     return found
+
+
+def list_values(column: StoredColumn, domain: Extract) -> None:
+    """A short list in the manifest saves a request for the domain table."""
+    assert domain.data is not None
+    values = domain.data["value"].unique().sort().to_pylist() if column["type"] == "VARCHAR" else []
+    if 0 < len(json.dumps(values)) - 2 <= _LISTED_BYTES:
+        column["values"] = values
 
 
 def _column(column: Column, position: int, parts: pa.Table, layout: Layout) -> StoredColumn:

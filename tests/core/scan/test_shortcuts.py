@@ -46,6 +46,17 @@ def test_distinct_values_come_from_the_domain(rig, predicate, rows):
     assert (scan.source, rig.rows_read()) == ("domain", rows)
 
 
+@pytest.mark.parametrize(
+    ("predicate", "fetches"), [(None, False), ("carrier <> 'AA'", False), ("id < 500", True)]
+)
+def test_values_that_the_manifest_lists_take_no_request(rig, predicate, fetches):
+    column = next(each for each in rig.datasets["ours"]["columns"] if each["name"] == "carrier")
+    column["values"] = [value for (value,) in rig.plain.sql("SELECT DISTINCT carrier FROM ours").fetchall()]
+    rig.reopen("ours")
+    assert rig.ask("ours", columns=("carrier",), predicate=predicate, need="distinct").source == "domain"
+    assert bool(rig.ports.files.made("insert")) == fetches
+
+
 def test_the_domain_is_not_used_when_off_or_when_rows_matter(rig):
     assert rig.ask("ours", columns=("carrier",)).source == "rows"
     assert rig.ask("ours", columns=("carrier", "tens"), need="distinct").source == "rows"

@@ -123,6 +123,10 @@ def test_a_large_extract_is_sorted_and_the_same_wherever_it_is_written(
         bounds = database.sql(f"SELECT min(y), max(y), count(*) - count(y) FROM '{tmp_path / part['path']}'")
         assert tuple(part["bounds"]["y"].values()) == bounds.fetchone()
     assert list(dataset["domains"]) == ["city"]
+    cities = database.sql(f"SELECT DISTINCT city FROM ({sql}) ORDER BY 1").fetchall()
+    assert [each["values"] for each in dataset["columns"] if "values" in each] == [
+        [name for (name,) in cities]
+    ]
     counts = " UNION ALL ".join(
         f"SELECT {number}, 0, city, count(*) FROM '{tmp_path / part['path']}' GROUP BY city"
         for number, part in enumerate(dataset["parts"])

@@ -14,6 +14,7 @@ export interface StoredColumn {
   max?: Json;
   sorted?: boolean;
   unique?: boolean;
+  values?: (string | null)[];
 }
 
 export interface Bounds {

@@ -1,6 +1,8 @@
 // Generated from dashlake_core.ports by scripts/generate_types.py. Do not edit.
 import type { Column, Json } from "./protocol";
 
+export const DECODED = "__decoded";
+
 /** Where a file's bytes are: an `http(s):` or `file:` URL, or `local:ID/NAME` for a viewer's own file. */
 export interface Source {
   url: string;
