@@ -149,7 +149,9 @@ export class Database {
         error instanceof Error ? engineError(error, "").message.split("\n")[0] : messageOf(error);
       // The query at fault gets its own error first, so that nobody takes it for a bystander and tries again.
       this.broken = true;
-      void nextTask().then(() => this.died(reason));
+      void nextTask()
+        .then(nextTask) // answers are sent a task later
+        .then(() => this.died(reason));
       throw new Fault(`The engine stopped on this query: ${reason}`, { name: "EngineError", kind: "Fatal" });
     }
   }

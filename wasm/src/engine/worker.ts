@@ -41,6 +41,7 @@ const page: Channel<PageCalls> = new Channel<PageCalls>(self as unknown as Endpo
     const network = new Network(siteUrl, headers, notice);
     sources = new Sources(network);
     const server = new Server(serverUrl ?? siteUrl, headers, () => page.notify("userChanged"));
+    await alive; // what the core asks may send a message to the page
     new Channel(batching(core), { ...enginePort(), ...filesPort(network), ...remotePort(server) });
     await engine;
   },
