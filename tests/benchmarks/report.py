@@ -52,7 +52,7 @@ def _cells(name, row):
         ratio = f"{_number(row.ratio)}x"
         target = "" if row.at_least is None else f"{row.at_least:g}x"
     if row.below is not None:
-        target = f"under {row.below:g} {row.unit}"
+        target = f"under {_figure([row.below], row.unit)}"
     met = {None: "", True: "yes", False: "**no**"}[row.met]
     return [
         name,

@@ -50,7 +50,7 @@ async def in_order(
         return None
     bits, heights = rows.bit_length(), []
     for y, bounds in zip(ys, map(_BOUNDS.match, statistics), strict=True):
-        height = bounds and _step(y, float(bounds[1]), float(bounds[2]), 2.0 ** (EXACT_BITS - bits))
+        height = bounds and _height(y, float(bounds[1]), float(bounds[2]), 2.0 ** (EXACT_BITS - bits))
         if not height:
             return None
         heights.append(f"{height} * {double(2.0**bits)}")
@@ -84,6 +84,12 @@ def reduce_ordered(ordered: Ordered, width: int, zoom: Sequence[Json] | None) ->
         picks = f"SELECT DISTINCT unnest([{own}, {ordered.rows - 1}]) AS __row {pixels}"
     listed = ", ".join(quote(column["name"]) for column in ordered.columns)
     return f"SELECT {listed} FROM {table} JOIN ({picks}) ON rowid = __row ORDER BY __row"
+
+
+def _height(y: str, low: float, high: float, steps: float) -> str | None:
+    """Counted from zero where that is near, which saves each row a subtraction."""
+    is_near = max(abs(low), abs(high)) <= 2 * (high - low)
+    return _step(y, 0, max(abs(low), abs(high)), steps) if is_near else _step(y, low, high, steps)
 
 
 def _step(value: str, low: float, high: float, steps: float) -> str | None:

@@ -11,7 +11,7 @@ from dashlake_core.scan.request import Estimate
 
 PARALLEL_REQUESTS = 6
 HEALTH_SECONDS = 10
-CLIENT_ROWS_PER_MS = 8_000
+CLIENT_ROWS_PER_MS = 4_000
 TELLING_MS = 100  # a shorter query is mostly planning
 MOST_CORRECTION = 4
 # Spark is shared and paid for, so it must be clearly faster to be chosen.

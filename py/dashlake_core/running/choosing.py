@@ -32,7 +32,10 @@ async def spark_is_cheaper(
         trace.reason = "the server takes only the script's own statements"
         return False
     kept = all(kept_slice(piece, question, reads.slices, reads.settings) for piece in prepared.cut().pieces)
-    rows = _spark_rows(question, prepared.context.catalog)
+    whole = _spark_rows(question, prepared.context.catalog)
+    # Spark skips rows as the browser does only if its source is sorted alike, which we do not know.
+    left = min(whole, sum(each.rows for each in estimates)) if local.source == "rows" else whole
+    rows = (whole + left) // 2
     spark = trace.estimates["spark"] = 0 if kept else round(speeds.spark_cost(server, rows), 1)
     fits = all(each.fits for each in estimates) or any(read.limit is not None for read in local.reads)
     if not (fits or prepared.streamed.pieces):
@@ -43,6 +46,5 @@ async def spark_is_cheaper(
 
 
 def _spark_rows(question: Question, catalog: Catalog) -> int:
-    """All of them: the source need not be sorted as the published files are."""
     tables = (name for name, each in question.bound.relations.items() if each.kind == "spark")
     return sum(catalog["tables"][name].get("rows", 0) for name in tables)

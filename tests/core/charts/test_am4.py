@@ -17,6 +17,7 @@ NOISE = "(hash(i, {}) % 1000)::DOUBLE"
 LINE = Series("x", ("y",), (), False)
 SHAPES = {
     "noise": NOISE.format(1),
+    "either side of zero": f"{NOISE.format(7)} / 7 - 100",
     "constant": "42",
     "zero": "0.0::DOUBLE",
     "small changes of a large value": f"1.7e12 + {NOISE.format(2)} / 100",
@@ -61,7 +62,7 @@ def test_the_picture_stays_with_four_points_a_column(thinned, shape, zoom):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_rows_in_order_take_a_shorter_way_to_the_same_picture(shape, zoom):
     rows, kept = in_order_thinned(rows_of(f"i AS x, {SHAPES[shape]} AS y"), zoom)
-    assert (kept is not None) == (shape in ("noise", "small changes of a large value"))
+    assert (kept is not None) == (shape in ("noise", "either side of zero", "small changes of a large value"))
     if kept is not None:
         low, high = zoom or (0, LAST)
         assert picture(kept, low, high, WIDTH) == picture(rows, low, high, WIDTH)
