@@ -1,5 +1,6 @@
 """Cards by themselves, under a policy that forbids eval, in a viewer's zone far from UTC."""
 
+import random
 from itertools import pairwise
 
 import duckdb
@@ -481,3 +482,27 @@ def test_json_and_hex_show_values_as_they_are(page):
     ]
     show(page, "VISUALIZE (SELECT '\\x00Hi'::BLOB AS bytes) USING HEX DUMP")
     assert lines(page) == [["00000000", "00 48 69", ".Hi"]]
+
+
+@pytest.mark.parametrize("form", ["BAR", "STACKED BAR", "HEATMAP"])
+def test_marks_that_are_given_new_rows_look_as_new_ones_do(page, form):
+    marks = """() => [...document.querySelectorAll(".mark-rect.role-mark path")]
+        .map((mark) => { const { x, y, width, height } = mark.getBBox();
+            return [[x, y, width, height].map(Math.round), mark.getAttribute("fill")].join(); }).sort()"""
+    order = "x, site AS y, n AS color" if form == "HEATMAP" else "x, n AS y, site AS color"
+    rows = "SELECT 'p' || i // 2 AS x, 's' || i % 2 AS site, i::INTEGER AS n FROM range(8) t(i)"
+    _, first, board = drawn_chart(f"VISUALIZE (SELECT {order} FROM ({rows})) USING {form}")
+    seeded, results = random.Random(form), []
+    for size in (8, 5, 7, 8):
+        picked = [list(row) for row in seeded.sample(first["result"]["rows"], size)]
+        for row in picked[1:]:
+            row[2 if form == "HEATMAP" else 1] = seeded.choice([None, -4, 3, 20, 50])
+        results.append(first["result"] | {"rows": picked})
+    mount(page, first, board)
+    updated = []
+    for result in results:
+        update(page, result=result)
+        updated.append(page.evaluate(marks))
+    for result, seen in zip(results, updated, strict=True):
+        mount(page, first | {"result": result}, board)
+        assert seen == page.evaluate(marks) != []
