@@ -34,7 +34,7 @@ Dimensions = dict[str, exp.Expr]  # by key
 class Widening:
     def __init__(self, catalog: Catalog, datasets: Mapping[str, Dataset]) -> None:
         self._distinct = {
-            (name, column["name"].lower()): column["distinct"]
+            (name, column["name"].lower()): max(column["distinct"], 1)  # NULL is not counted
             for name, table in catalog["tables"].items()
             if table.get("dataset") in datasets
             for column in datasets[table["dataset"]]["columns"]
