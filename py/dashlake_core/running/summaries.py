@@ -11,7 +11,7 @@ from dashlake_core.running.prepared import Prepared
 from dashlake_core.running.question import Question, Trace
 from dashlake_core.running.reads import Reads
 from dashlake_core.running.server import Server
-from dashlake_core.running.streaming import TooManyGroups, stream, streamed_read
+from dashlake_core.running.streaming import Relief, TooManyGroups, stream, streamed_read
 from dashlake_core.scan.request import Estimate
 
 LARGE_ROWS = 50_000  # below this a query costs less than keeping its summary does
@@ -74,30 +74,30 @@ class Summaries:
         trace.source = plan.source
         read = streamed_read(plan, piece.summary, self.reads, question)
         estimate = await self.reads.scanner.estimate(self.reads.request(read, question)) if read else None
-        if read and estimate:
-            needed = self._must_stream(question, estimate)
-            if needed or _gains_by_folding(plan, estimate):
-                trace.add(*estimate.rewrites)
-                relief = None
-                if self._may_hand_over(question):
-                    relief = handover(
-                        self.server,
-                        question,
-                        piece,
-                        estimate,
-                        trace,
-                        continues=plan.source == "rows" and len(plan.reads) == 1 and not question.ad_hoc,
-                        memory_budget=self.reads.settings.memory_budget,
-                    )
-                try:
-                    return await stream(
-                        piece.summary, plan, read, table, self.reads, question, trace,
-                        relief=relief, optional=not needed,
-                    )  # fmt: skip
-                except TooManyGroups:
-                    trace.note("fold", False, "it has nearly as many groups as rows")
+        needed = bool(estimate and self._must_stream(question, estimate))
+        if read and estimate and (needed or _gains_by_folding(plan, estimate)):
+            trace.add(*estimate.rewrites)
+            relief = self._relief(question, piece, plan, estimate, trace)
+            try:
+                return await stream(
+                    piece.summary, plan, read, table, self.reads, question, trace,
+                    relief=relief, optional=not needed,
+                )  # fmt: skip
+            except TooManyGroups:
+                trace.note("fold", False, "it has nearly as many groups as rows")
         async with self.reads.open(plan, question, trace) as sql:
             return await create_table(self.reads.engine, table, sql)
+
+    def _relief(
+        self, question: Question, piece: Piece, plan: Plan, estimate: Estimate, trace: Trace
+    ) -> Relief | None:
+        if not self._may_hand_over(question):
+            return None
+        continues = plan.source == "rows" and len(plan.reads) == 1 and not question.ad_hoc
+        budget = self.reads.settings.memory_budget
+        return handover(
+            self.server, question, piece, estimate, trace, continues=continues, memory_budget=budget
+        )
 
 
 def _gains_by_folding(plan: Plan, estimate: Estimate) -> bool:

@@ -1,7 +1,7 @@
 """Makes one engine table from slices of Parquet files."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from dashlake_core.errors import DashlakeError
 from dashlake_core.language.sql import quote
@@ -17,11 +17,14 @@ def held_name(column: str) -> str:
     return quote(f"{column} of the file" if column.lower() == "rowid" else column)
 
 
+def keep_their_names(columns: Iterable[str]) -> bool:
+    return all(held_name(column) == quote(column) for column in columns)
+
+
 async def load(
     ports: Ports, name: str, table: Table, slices: Sequence[Slice], columns: Sequence[str]
 ) -> None:
-    own_names = all(held_name(column) == quote(column) for column in columns)
-    if own_names and is_as_stored(table, slices, columns):
+    if keep_their_names(columns) and is_as_stored(table, slices, columns):
         await _insert(ports, name, table, slices, columns)
         return
     runs = [

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from dashlake_core.language.sql import quote
-from dashlake_core.scan.loading import held_name
+from dashlake_core.scan.loading import held_name, keep_their_names
 from dashlake_core.scan.relations import union_all
 from dashlake_core.scan.table import Slice, Table, rows_in
 
@@ -39,7 +39,7 @@ class Segment:
         self.is_whole = (
             (self.rows, len(self.columns)) == (self.table.rows, len(self.table.columns))
             and list(self.slices) == sorted(self.slices)
-            and all(held_name(column) == quote(column) for column in self.columns)
+            and keep_their_names(self.columns)
         )
         self.stretches: dict[tuple[int, int], list[Stretch]] = {}
         offset = 0

@@ -81,7 +81,7 @@ class Store:
 
     def has_all(self, table: Table, columns: Sequence[str], *, side_by_side: bool) -> bool:
         """Whether all rows are kept. `side_by_side` asks for segments that each have all these columns."""
-        groups = holders([s for s in self._usable if s.table is table and s.keep], columns)
+        groups = holders([s for s in self._of(table) if s.keep], columns)
         if side_by_side and len(groups) > 1:
             return False
         # The segments that have a column do not overlap.
@@ -89,9 +89,7 @@ class Store:
 
     def whole(self, table: Table) -> Segment | None:
         """The one segment that has all of a table, loaded and kept."""
-        return next(
-            (s for s in self._usable if s.table is table and s.is_whole and s.keep and not s.loading), None
-        )
+        return next((s for s in self._of(table) if s.is_whole and s.keep and not s.loading), None)
 
     @contextmanager
     def pinned(self, segment: Segment) -> Iterator[None]:
@@ -128,7 +126,7 @@ class Store:
 
     def withdraw(self, table: Table) -> None:
         table.removed = True  # for the scans of it that are still under way
-        for segment in [segment for segment in self._usable if segment.table is table]:
+        for segment in self._of(table):
             self._withdraw(segment)
 
     def forget(self) -> None:
@@ -142,13 +140,16 @@ class Store:
         while unfinished := [task for task in self._dropping if not task.done()]:
             await asyncio.wait(unfinished)
 
+    def _of(self, table: Table) -> list[Segment]:
+        return [segment for segment in self._usable if segment.table is table]
+
     def _find(
         self, table: Table, slices: Sequence[Slice], columns: Sequence[str]
     ) -> tuple[list[Segment], list[Gap]]:
         """The segments that have some of this, and what none has."""
         segments: dict[Segment, None] = {}
         lacking: dict[tuple[Slice, ...], list[str]] = {}
-        for having, names in holders([s for s in self._usable if s.table is table], columns).items():
+        for having, names in holders(self._of(table), columns).items():
             found, gaps = cover(having, slices)
             segments |= dict.fromkeys(stretch.segment for stretch in found)
             if gaps:
@@ -157,7 +158,7 @@ class Store:
 
     def _batches(self, table: Table, gap: Gap) -> Iterator[list[Slice]]:
         """Rows are divided as their other columns are: whole tables join by position without a copy."""
-        beside, alone = cover([s for s in self._usable if s.table is table], gap.slices)
+        beside, alone = cover(self._of(table), gap.slices)
         by_segment: dict[Segment, list[Slice]] = {}
         for stretch in beside:
             by_segment.setdefault(stretch.segment, []).append(stretch.piece)

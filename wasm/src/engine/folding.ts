@@ -8,6 +8,7 @@
 
 import { concat, END_OF_STREAM, schemaOf } from "../bytes";
 import { Fault } from "../fault";
+import { DECODED } from "../generated/ports";
 import type { Column } from "../generated/protocol";
 import type { Reading } from "../parquet/pieces";
 import { readArrow } from "../results/rows";
@@ -27,7 +28,7 @@ export function foldInto(
   const casts = columns.map(({ name, type }, place) => `CAST(#${place + 1} AS ${type}) AS ${quote(name)}`);
   // The stream ignores filters and projections, so they must not be pushed into it: hence the "dumb" scan.
   const macro = `CREATE TEMP MACRO arrow_scan(${POINTERS}) AS TABLE
-    WITH __decoded AS NOT MATERIALIZED (SELECT ${casts} FROM arrow_scan_dumb(${POINTERS}))
+    WITH ${DECODED} AS NOT MATERIALIZED (SELECT ${casts} FROM arrow_scan_dumb(${POINTERS}))
     SELECT * FROM (${query})`;
   return database.session(async (run) => {
     let [rows, create] = [0, true];

@@ -33,7 +33,7 @@ export class RowFeed {
   }
 }
 
-/** One bar or cell a row. A transform, a parameter or a split into series may hold on to a row's old values. */
+/** One bar or cell a row. A transform, a parameter or an aggregate may hold on to a row's old values. */
 function drawsRowsAsTheyAre({ vegaLite, compound, map }: PlotSpec): boolean {
   const { mark, encoding = {}, transform, params } = vegaLite;
   const computes = (channel: Json) => channel?.aggregate || channel?.timeUnit || channel?.bin === true;
