@@ -19,6 +19,7 @@ export function notices(parts, pythonPackages) {
   const folders = new Set(inputs.map((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0]));
   return [
     "This site was built with dashlake. Its code, and the software below, is under these licences.",
+    "Pyodide's and DuckDB's WebAssembly files were rewritten by scripts/assets/ in dashlake's source.",
     section("dashlake (Apache-2.0)", [read("LICENSE")]),
     ...readdirSync("wasm/licences").map((name) =>
       section(name.replace(".txt", ""), [read(`wasm/licences/${name}`)]),
