@@ -15,7 +15,7 @@ from starlette.requests import Request
 
 from dashlake.addresses import is_loopback
 from dashlake.hybrid.options import ServerOptions
-from dashlake.hybrid.refusals import Rejected, log
+from dashlake.hybrid.refusals import Expired, Rejected, log
 from dashlake_core.errors import DashlakeError
 from dashlake_core.protocol import Json
 
@@ -26,10 +26,6 @@ _PUBLIC_KEY = [f"{family}{bits}" for family in ("RS", "PS", "ES") for bits in (2
 _LEEWAY_SECONDS = 30
 KEYS_KEPT_SECONDS = 600
 KEYS_RETRY_SECONDS = 30  # so that tokens with made-up key ids cannot make us flood the provider
-
-
-class Expired(Rejected):
-    """The token names no user any more, but it is no other user's either."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +74,7 @@ class Authenticator:
                 options={"require": ["exp"]},
             )
         except jwt.ExpiredSignatureError:
-            raise Expired(401, "Your sign-in has expired") from None
+            raise Expired from None
         except (jwt.InvalidAudienceError, jwt.InvalidIssuerError, jwt.MissingRequiredClaimError) as error:
             raise Rejected(401, f"The token is not valid for this server: {error}") from None
         # The last two: a key of another kind than `alg` names.

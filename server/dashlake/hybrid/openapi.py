@@ -7,7 +7,7 @@ USER_HEADER = "X-Dashlake-User"
 
 _REFUSALS = {
     "400": "The request is malformed, names no fragment of the script, or has an input of the wrong type.",
-    "401": "The token is missing, expired or not valid.",
+    "401": "The token is missing or not valid, or has expired, which `expired` then says.",
     "403": "The host, the origin or the SQL is not allowed.",
     "408": "The query took too long, and was cancelled.",
     "409": "The server has another version of the site.",
@@ -82,7 +82,9 @@ DESCRIPTION: Json = {
             "Health": _object(_HEALTH, list(_HEALTH)),
             "Question": _object(_REQUEST, ["version"])
             | {"oneOf": [{"required": ["fragment"]}, {"required": ["sql"]}], "additionalProperties": False},
-            "Refusal": _object({"message": _TEXT, "hint": _TEXT}, ["message"]),
+            "Refusal": _object(
+                {"message": _TEXT, "hint": _TEXT, "expired": {"type": "boolean"}}, ["message"]
+            ),
         },
     },
 }

@@ -19,10 +19,21 @@ class Rejected(DashlakeError):
         self.status = status
 
 
+class Expired(Rejected):
+    """The token names no user any more, but it is no other user's either."""
+
+    def __init__(self) -> None:
+        super().__init__(401, "Your sign-in has expired")
+
+
 def refusal(error: Exception) -> JSONResponse:
     status, message, hint = _explained(error)
     headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "5"}}
-    body = {"message": message} | ({"hint": hint} if hint else {})
+    body: dict[str, object] = {"message": message}
+    if hint:
+        body["hint"] = hint
+    if isinstance(error, Expired):
+        body["expired"] = True
     return JSONResponse(body, status, {"Cache-Control": "no-store", **headers.get(status, {})})
 
 

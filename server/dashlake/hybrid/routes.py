@@ -11,11 +11,11 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 from dashlake.hybrid.adhoc import checked_sql
-from dashlake.hybrid.auth import Authenticator, Expired, Viewer
+from dashlake.hybrid.auth import Authenticator, Viewer
 from dashlake.hybrid.backend import Backend, Loaded
 from dashlake.hybrid.openapi import ARROW, DESCRIPTION, USER_HEADER
 from dashlake.hybrid.options import ServerOptions
-from dashlake.hybrid.refusals import Rejected, refusal
+from dashlake.hybrid.refusals import Expired, Rejected, refusal
 from dashlake.hybrid.requests import read_query
 from dashlake.hybrid.scheduling import FairQueue, RateLimit
 from dashlake.spark.failures import SparkLost

@@ -4,7 +4,6 @@ import gzip
 import http.client
 import json
 import os
-import re
 import urllib.error
 import urllib.request
 import zlib
@@ -54,8 +53,7 @@ def read_entry(site: str | Path, key: Key | None) -> tuple[bytes, str, str]:
         raise DashlakeError(f"{site} is not a built site: it has no {MANIFEST}", hint=hint)
     if fields := envelope_in(content):
         content = open_envelope(fields, key, base_url + MANIFEST)
-    folder = re.sub(r"(manifest\.json|\w+\.html)$", "", str(site)).rstrip("/")
-    return content, f"{folder}/{MANIFEST}", base_url
+    return content, f"{_folder(str(site))}/{MANIFEST}", base_url
 
 
 def read_script(manifest: Manifest, base_url: str, key: Key | None = None) -> str:
@@ -97,8 +95,13 @@ def _base_url(site: str) -> str:
     url = urlsplit(site)
     if url.scheme not in ("http", "https", "file"):
         raise DashlakeError(f"Cannot open {site}", hint="Give the site's folder, or its http(s) address.")
-    folder, _, last = url.path.rpartition("/")
-    return f"{url.scheme}://{url.netloc}{folder if last in ENTRY_NAMES else url.path}/"
+    return f"{url.scheme}://{url.netloc}{_folder(url.path)}/"
+
+
+def _folder(path: str) -> str:
+    """A site may be named by its folder, or by its manifest or one of its pages."""
+    folder, slash, last = path.rpartition("/")
+    return path if last not in ENTRY_NAMES else folder if slash or not last else "."
 
 
 def _fetch(url: str) -> bytes | None:

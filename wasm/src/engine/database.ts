@@ -18,14 +18,12 @@ const SETTINGS = `
 /** Unfinished queries go in order, but none makes the others wait for longer than this. */
 const TURN_MS = 400;
 
-export interface QueryOptions {
-  /** Goes before the SQL, and does not count in an error's position. */
-  prefix?: string;
-}
-
 export interface Queryable {
-  /** Run statements, and give the last one's rows as an Arrow IPC stream. */
-  query(sql: string, signal?: AbortSignal, options?: QueryOptions): Promise<Uint8Array>;
+  /**
+   * Run statements, and give the last one's rows as an Arrow IPC stream. `prefix` goes before the SQL, and
+   * does not count in an error's position.
+   */
+  query(sql: string, signal?: AbortSignal, prefix?: string): Promise<Uint8Array>;
 }
 
 export class Database implements Queryable {
@@ -44,11 +42,11 @@ export class Database implements Queryable {
     this.now((connection) => bindings.duckdb.runQuery(connection, SETTINGS));
   }
 
-  async query(sql: string, signal?: AbortSignal, options?: QueryOptions): Promise<Uint8Array> {
+  async query(sql: string, signal?: AbortSignal, prefix?: string): Promise<Uint8Array> {
     signal?.throwIfAborted();
     const connection = this.connect();
     try {
-      const arrow = await this.queryOn(connection, sql, signal, options);
+      const arrow = await this.queryOn(connection, sql, signal, prefix);
       this.idle.push(connection);
       return arrow;
     } catch (error) {
@@ -64,10 +62,10 @@ export class Database implements Queryable {
     const connection = this.connect();
     this.shellConnection = connection;
     let last: Promise<unknown> = Promise.resolve();
-    const run = async (sql: string, signal?: AbortSignal, options?: QueryOptions) => {
+    const run = async (sql: string, signal?: AbortSignal, prefix?: string) => {
       signal?.throwIfAborted();
       try {
-        return await this.queryOn(connection, sql, signal, options);
+        return await this.queryOn(connection, sql, signal, prefix);
       } catch (error) {
         // Another query ends the cancelled one. By failing, it also keeps half a write from being committed.
         if (signal?.aborted) await this.queryOn(connection, "SELECT error('Cancelled')").catch(() => {});
@@ -135,7 +133,7 @@ export class Database implements Queryable {
     connection: number,
     sql: string,
     signal?: AbortSignal,
-    { prefix = "" }: QueryOptions = {},
+    prefix = "",
   ): Promise<Uint8Array> {
     const { duckdb } = this.bindings;
     const step = <T>(work: () => T) => this.guarded(work, sql, prefix);

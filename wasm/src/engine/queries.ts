@@ -20,7 +20,7 @@ const OTHER_TYPES: Record<number, string> = {
 };
 
 export async function describe(database: Queryable, sql: string, signal?: AbortSignal): Promise<Column[]> {
-  const [names, types] = readArrow(await database.query(sql, signal, { prefix: "DESCRIBE " })).children;
+  const [names, types] = readArrow(await database.query(sql, signal, "DESCRIBE ")).children;
   return Array.from(names, (name, row) => ({ name: nameAsTyped(name), type: types.at(row) }));
 }
 
@@ -31,7 +31,7 @@ export function arrowOf(database: Queryable, sql: string, columns: Column[], sig
   );
   if (types.every((type, place) => type === columns[place].type)) return database.query(sql, signal);
   const casts = types.map((type, place) => `CAST(#${place + 1} AS ${type})`);
-  return database.query(`${sql}\n)`, signal, { prefix: `SELECT ${casts.join(", ")} FROM (` });
+  return database.query(`${sql}\n)`, signal, `SELECT ${casts.join(", ")} FROM (`);
 }
 
 function plainType(type: DataType): string | undefined {

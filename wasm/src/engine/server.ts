@@ -7,6 +7,12 @@ import type { ServerRequest } from "../generated/ports";
 import type { Json } from "../generated/protocol";
 import type { Headers } from "../messages";
 
+interface Refusal {
+  message: string;
+  hint?: string;
+  expired?: boolean;
+}
+
 const unavailable = (message: string, hint?: string) =>
   new DashlakeError(message, { name: "ServerUnavailable", hint });
 const signIn = () => unavailable("Sign in again", "Your session with the server has ended. Reload the page.");
@@ -58,13 +64,16 @@ export class Server {
       throw await this.whyUnreachable(signal);
     }
     if (response.redirected && response.headers.get("content-type")?.includes("text/html")) throw signIn();
-    const refusal = response.ok ? undefined : this.refusal(response, body);
+    const refusal = response.ok ? undefined : readRefusal(body);
     const user = response.headers.get("x-dashlake-user");
     // `api/health` answers an expired token too, without naming a user. That does not end the expiry.
-    if (refusal || user !== null) this.checkExpiry(response.status === 401 ? refusal?.message : undefined);
+    if (!response.ok || user !== null) this.checkExpiry(refusal);
     this.checkUser(user);
-    if (refusal) throw refusal;
-    return body;
+    if (response.ok) return body;
+    if (!refusal) throw unavailable(`The server at ${this.url} answered ${response.status}`);
+    const { message, hint } = refusal;
+    const mayPass = isTransient(response) && response.status !== 500;
+    throw mayPass ? unavailable(message, hint) : new DashlakeError(message, { hint });
   }
 
   /** A sign-on proxy on another origin needs its cookie, but a host that allows every origin forbids that. */
@@ -95,11 +104,12 @@ export class Server {
   }
 
   /** An expired token names no user, but it is no other user either. A later try asks for the headers again. */
-  private checkExpiry(message = ""): void {
+  private checkExpiry(refusal?: Refusal): void {
     const wasExpired = this.isExpired;
-    this.isExpired = /\bexpired\b/.test(message);
-    if (this.isExpired && !wasExpired) this.expired(message);
-    if (this.isExpired) throw unavailable(message, "Sign in again.");
+    this.isExpired = refusal?.expired === true;
+    if (!refusal?.expired) return;
+    if (!wasExpired) this.expired(refusal.message);
+    throw unavailable(refusal.message, "Sign in again.");
   }
 
   private checkUser(user: string | null): void {
@@ -108,18 +118,14 @@ export class Server {
     this.userChanged();
     throw unavailable("The user changed while this was under way");
   }
+}
 
-  private refusal(response: Response, body: Uint8Array): DashlakeError {
-    try {
-      const { message, hint } = JSON.parse(new TextDecoder().decode(body));
-      if (typeof message === "string") {
-        return isTransient(response) && response.status !== 500
-          ? unavailable(message, hint)
-          : new DashlakeError(message, { hint });
-      }
-    } catch {
-      // The answer came from a proxy or a static host, and not from our server.
-    }
-    return unavailable(`The server at ${this.url} answered ${response.status}`);
+/** Undefined where the answer came from a proxy or a static host, and not from our server. */
+function readRefusal(body: Uint8Array): Refusal | undefined {
+  try {
+    const refusal = JSON.parse(new TextDecoder().decode(body));
+    return typeof refusal.message === "string" ? refusal : undefined;
+  } catch {
+    return undefined;
   }
 }
