@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The tests start many Pythons, and each would compile its imports anew.
+unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/node_modules/.bin:$(PATH):$(CURDIR)/.cache/tools/bin:/usr/sbin
 
 .PHONY: setup demo test test-browser test-native test-fast test-install lint format generate lock bench dist tools

@@ -4,12 +4,11 @@ from pathlib import Path
 
 from hypothesis import HealthCheck, settings
 
+from tests.support.quick_jvm import SUBMIT_OPTIONS
+
 # Storage clients must never look for credentials beyond this machine.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
-# Tests run many short queries on few rows, where the JVM's optimizing compiler costs more than it saves.
-os.environ.setdefault(
-    "SPARK_SUBMIT_OPTS", "-XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m"
-)
+os.environ.setdefault("SPARK_SUBMIT_OPTS", SUBMIT_OPTIONS)
 # Planning makes millions of tree nodes, and a long run has many objects for each collection to visit.
 gc.set_threshold(100_000)
 

@@ -1,7 +1,5 @@
 """What a visit and a build may cost, in things that can be counted. Raise a budget only with a reason."""
 
-import json
-
 import pytest
 
 from tests.benchmarks.datasets import flights
@@ -20,17 +18,9 @@ DEMO_BUDGETS = {
 }
 
 
-def jobs_so_far(spark):
-    return spark.sparkContext._jsc.sc().dagScheduler().numTotalJobs()
-
-
-def test_the_demo_keeps_to_its_budgets(spark, command, serve, open_page, tmp_path):
-    before = jobs_so_far(spark)
-    built = command("demo", "--out", tmp_path / "site", "--no-serve", "--format", "json")
-    assert built.code == 0, built.err
-    costs = {"Spark jobs": jobs_so_far(spark) - before}
-
-    host = serve(json.loads(built.out)["site"], gzip=True)
+def test_the_demo_keeps_to_its_budgets(demo, serve, open_page):
+    costs = {"Spark jobs": demo.jobs}
+    host = serve(demo.site, gzip=True)
     host.hold("app/kernel")
     page = open_page(host.url, service_workers="block")
     page.locator('[data-viz="total"][data-state="ready"]').wait_for()

@@ -12,19 +12,13 @@ from tests.support.viewing import assert_rows, call, drag_across, drawn_rows, ex
 pytestmark = [pytest.mark.browser, pytest.mark.spark]
 
 
-def test_each_chart_equals_duckdb_at_first_after_inputs_and_after_a_brush(
-    open_page, serve, build_site, flights_data, flights_db
-):
-    text = SCRIPT.read_text()
-    files = {
-        f"data/{name}": flights_data / name for name in ("flights.parquet", "airlines.csv", "airports.csv")
-    }
-    host = serve(build_site(text, files))
+def test_each_chart_equals_duckdb_at_first_after_inputs_and_after_a_brush(open_page, serve, demo, flights_db):
+    host = serve(demo.site)
     host.hold("runtime/")
     page = open_page(host.url)
     database = flights_db.cursor()
     database.execute("CREATE SCHEMA demo; SET search_path = 'demo,main'")
-    plain = PlainBoard(text, database)
+    plain = PlainBoard(SCRIPT.read_text(), database)
 
     assert plain.check(page, {"airport": "NULL", "period": "NULL"}) == set(plain.charts) - {"departures"}
     assert "336,776" in page.locator('[data-viz="total"]').inner_text()

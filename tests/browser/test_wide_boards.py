@@ -1,5 +1,6 @@
 """The wide boards, built on Spark and opened from a host that withholds the engine."""
 
+import json
 import runpy
 
 import duckdb
@@ -9,12 +10,12 @@ from tests.benchmarks import ads
 from tests.benchmarks.datasets import BOARDS
 from tests.support.built import program_of
 from tests.support.plain_board import PlainBoard
-from tests.support.viewing import assert_rows, call, drawn_rows, expected_rows
+from tests.support.viewing import AS_JSON, assert_rows, call, drawn_rows, expected_rows
 
 pytestmark = [pytest.mark.browser, pytest.mark.spark]
 
 DIMENSIONS = [name.removeprefix("l_") for name in ads.CARDS if name.startswith("l_")]
-ALL_DATA = "(names) => dashlake.idle().then(() => Promise.all(names.map((name) => dashlake.data(name))))"
+ALL_DATA = f"(names) => dashlake.idle().then(() => Promise.all(names.map((it) => dashlake.data(it)))).then({AS_JSON})"
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +51,8 @@ def test_each_input_and_table_of_the_ads_board_gives_duckdbs_answers(opened):
 
     def check(changes, days=7):
         cards = ads.cards_sql(changes, days)
-        for (name, sql), answer in zip(cards.items(), page.evaluate(ALL_DATA, list(cards)), strict=True):
+        answers = json.loads(page.evaluate(ALL_DATA, list(cards)))["value"]
+        for (name, sql), answer in zip(cards.items(), answers, strict=True):
             assert_rows(answer["rows"], expected_rows(database, sql), ordered=name.startswith("l_"))
         assert_rows(drawn_rows(page, "l_slot"), expected_rows(database, cards["l_slot"]))
 

@@ -2,11 +2,8 @@
 
 import pytest
 
-from dashlake.spark.cluster import SparkCluster
 from tests.support.cases import INPUTS, SHARED_CASES, TABLES, is_ordered
-from tests.support.dashboard import Dashboard, assert_same, dashboard, expected, loads, plain_duckdb
-from tests.support.fixtures.sites import write_project
-from tests.support.rollups import catalog_of, spark_loads
+from tests.support.dashboard import assert_same, dashboard, expected, loads, plain_duckdb
 
 PRELUDE = loads(*TABLES) + INPUTS
 each_case = pytest.mark.parametrize("name", SHARED_CASES)
@@ -51,14 +48,8 @@ def test_on_the_kernel(kernel, check, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def on_spark(warehouse_of, tmp_path_factory):
-    folder, script = tmp_path_factory.mktemp("cases"), spark_loads(*TABLES) + INPUTS
-    write_project(folder, script, {f"{name}.parquet": table for name, table in TABLES.items()})
-    warehouse, catalog = warehouse_of(folder, script), catalog_of(plain_duckdb(**TABLES), TABLES)
-    opened = Dashboard(folder.as_uri() + "/", None, catalog, lambda engine: SparkCluster(warehouse, engine))
-    opened.edit(script)
-    yield opened
-    opened.end()
+def on_spark(spark_board):
+    return spark_board(TABLES, INPUTS)
 
 
 @pytest.mark.spark

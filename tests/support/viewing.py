@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import json
 from pathlib import Path
 
 from playwright.sync_api import Error, expect
@@ -14,11 +15,19 @@ expect.set_options(timeout=TIMEOUT_MS / 3)
 AXE = Path(__file__).parents[2] / "node_modules" / "axe-core" / "axe.min.js"
 
 
+# Playwright takes seconds over a long answer, unless it is one string. This fails on what JSON would change.
+AS_JSON = """(value) => JSON.stringify({value}, function (key, each) {
+  const held = this[key];
+  if (held instanceof Date || (typeof held === "number" && !Number.isFinite(held))) throw new Error(`Not JSON: ${held}`);
+  return each;
+})"""
+
+
 def call(page, member, *arguments, on="window.dashlake"):
     """A member of `window.dashlake`. Unlike `evaluate`, this gives up at the page's time limit."""
-    settled = "then((value) => ({value}), (error) => ({error: error.message}))"
+    settled = f"then({AS_JSON}).catch((error) => JSON.stringify({{error: error.message}}))"
     asked = f"([member, args]) => {on}[member](...args).{settled}"
-    outcome = page.wait_for_function(asked, arg=[member, list(arguments)]).json_value()
+    outcome = json.loads(page.wait_for_function(asked, arg=[member, list(arguments)]).json_value())
     if "error" in outcome:
         raise Error(outcome["error"])
     return outcome.get("value")

@@ -4,14 +4,12 @@ import contextlib
 
 import pytest
 
-from dashlake.spark.cluster import SparkCluster
 from dashlake_core.errors import DashlakeError, NotPublished
 from tests.support import cases
 from tests.support import clashing_queries as clashing
-from tests.support.dashboard import Dashboard, assert_same, dashboard, expected, loads, plain_duckdb
-from tests.support.fixtures.sites import write_project
+from tests.support.dashboard import assert_same, dashboard, expected, loads, plain_duckdb
 from tests.support.random_runs import random_cases
-from tests.support.rollups import catalog_of, rolled_up_board, spark_loads
+from tests.support.rollups import rolled_up_board
 
 TABLES = {name: cases.TABLES[name] for name in ("t", "d")}
 PRELUDE = loads(*TABLES) + clashing.DECLARATIONS
@@ -113,20 +111,12 @@ def test_random_clashes_equal_duckdb_through_rollups(tmp_path):
 
 
 @pytest.mark.spark
-def test_random_clashes_equal_duckdb_on_spark(warehouse_of, tmp_path):
-    script = spark_loads(*clashing.TABLES) + clashing.DECLARATIONS
-    write_project(tmp_path, script, {f"{name}.parquet": table for name, table in clashing.TABLES.items()})
-    warehouse, catalog = warehouse_of(tmp_path, script), catalog_of(plain_duckdb(**clashing.TABLES), TABLES)
-    opened = Dashboard(tmp_path.as_uri() + "/", None, catalog, lambda engine: SparkCluster(warehouse, engine))
-    failures, asked = [], 0
-    try:
-        opened.edit(script)
-        for sql, wanted in valid_queries("spark", 9):
-            asked += 1
-            with noting(sql, failures):
-                assert_same(opened.ask(sql), wanted)
-    finally:
-        opened.end()
+def test_random_clashes_equal_duckdb_on_spark(spark_board):
+    opened, failures, asked = spark_board(clashing.TABLES, clashing.DECLARATIONS), [], 0
+    for sql, wanted in valid_queries("spark", 9):
+        asked += 1
+        with noting(sql, failures):
+            assert_same(opened.ask(sql), wanted)
     print(f"{asked} queries")
     assert not failures, "\n".join(sorted(failures, key=len)[:12])
     assert asked > 8

@@ -8,7 +8,7 @@ import pytest
 
 from dashlake_core.errors import DashlakeError
 from tests.support import zoned_queries
-from tests.support.cases import case_lines
+from tests.support.cases import case_lines, sql_lines
 from tests.support.dashboard import assert_same, expected
 from tests.support.random_runs import random_cases
 from tests.support.zoned_queries import CHANGES, moments_around, zoned
@@ -130,32 +130,7 @@ def visits(tmp_path_factory):
         yield opened
 
 
-FOLLOWED = """
-SELECT hour(l[1]), hour(l[-1]), hour(l[1:2][2]), hour(list_extract(l, 1)), hour(list_sort(l)[1]), len(l) FROM visits
-SELECT hour(s.seen), hour(v.s.seen), hour(s['seen']), hour((s).seen), hour(s.t), s.n + 1 FROM visits v
-SELECT hour(ls[1].seen), hour(m['k']), hour(map_values(m)[1]), hour(list_max(l)), hour(coalesce(l, NULL)[1]) FROM visits
-SELECT hour([t][1]), hour({'a': t}.a), hour(struct_pack(a := t).a), hour((1, t)[2]), hour((MAP {'k': t})['k']) FROM visits
-SELECT hour(map([1], [t])[1]), hour([t, TIMESTAMP '2024-06-01 12:00'][2]), [TIMESTAMP '2024-06-01 12:00', t] FROM visits
-SELECT hour(list(t ORDER BY t)[1]), hour(list_min(list(DISTINCT t))), hour(max(l)[1]), hour(arg_max(s, t).seen) FROM visits
-SELECT hour(unnest(l)) AS h FROM visits
-SELECT hour(x) FROM (SELECT unnest(l) AS x FROM visits)
-SELECT hour(x), hour(y.seen) FROM visits, unnest(l) AS u(x), unnest(ls) AS w(y)
-SELECT hour(seen), hour(r.seen) FROM (SELECT s.seen, s AS r FROM visits)
-WITH named(x) AS (SELECT l FROM visits) SELECT CAST(x[1] AS DATE) FROM named
-SELECT hour(x) FROM (VALUES (TIMESTAMPTZ '2024-06-01 12:00'), (TIMESTAMP '2024-06-01 13:00')) AS v(x)
-SELECT l[1] > TIMESTAMP '2024-03-31 02:00', s.seen + INTERVAL 1 DAY, l = [t, t], l IS NULL FROM visits
-SELECT t IN l, t = ANY(l), TIMESTAMP '2024-03-31 03:00' IN l, t::TIMESTAMP = ANY(l) FROM visits
-SELECT CAST(l[1] - DATE '2024-03-30' AS VARCHAR), CAST('2024-11-01' - t AS VARCHAR) FROM visits
-SELECT CAST(max(t) - min(t) AS VARCHAR), CAST(max(t) - date_trunc('month', min(t)) AS VARCHAR) FROM visits
-SELECT CAST(t - date_trunc('month', t) AS VARCHAR), CAST(t - TIMESTAMPTZ '2024-10-27 02:30' AS VARCHAR) FROM visits
-SELECT date_sub('year', DATE '2021-03-31', t), date_sub('day', date_trunc('month', t), t) FROM visits
-SELECT hour(list_append(l, t)[3]), hour(l.list_max()), list_contains(l, t) FROM visits
-SELECT hour(seen) FROM (SELECT unnest(s) FROM visits) UNION ALL SELECT hour(seen) FROM (SELECT s.* FROM visits)
-SELECT l, s, count(*) FROM visits GROUP BY l, s
-""".strip().split("\n")
-
-
-@pytest.mark.parametrize("sql", FOLLOWED)
+@pytest.mark.parametrize("sql", sql_lines("zones/nested.sql"))
 def test_a_value_from_a_list_struct_or_map_keeps_its_zone(visits, sql):
     board, raw = visits
     ours = board.ask(sql)
@@ -164,21 +139,8 @@ def test_a_value_from_a_list_struct_or_map_keeps_its_zone(visits, sql):
     assert sorted(ours["rows"], key=repr) == sorted(theirs["rows"], key=repr)
 
 
-@pytest.mark.parametrize(
-    "item",
-    [
-        "list_transform(l, x -> hour(x))",
-        "[hour(x) FOR x IN l]",
-        "list_contains(l, TIMESTAMP '2024-03-31 12:00')",
-        "l = [TIMESTAMP '2024-03-31 12:00']",
-        "CAST(l AS DATE[])",
-        "CAST(s AS VARCHAR)",
-        "CAST(['2024-03-31 12:00'] AS TIMESTAMPTZ[])",
-        "hour(COLUMNS('t'))",
-        "generate_series(t, t + INTERVAL 2 DAY, INTERVAL 1 DAY)",
-    ],
-)
-def test_what_would_read_a_held_value_as_utc_is_refused(visits, item):
+@pytest.mark.parametrize("sql", sql_lines("zones/nested-refused.sql"))
+def test_what_would_read_a_held_value_as_utc_is_refused(visits, sql):
     board, _ = visits
     with pytest.raises(DashlakeError, match="cannot follow the script's time zone"):
-        board.ask(f"SELECT {item} FROM visits")
+        board.ask(sql)

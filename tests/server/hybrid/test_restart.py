@@ -14,6 +14,7 @@ import pytest
 import dashlake
 from dashlake.site.reader import read_manifest
 from tests.support.fixtures.sites import write_project
+from tests.support.quick_jvm import SUBMIT_OPTIONS
 
 pytestmark = pytest.mark.spark
 
@@ -51,7 +52,7 @@ def test_the_server_outlives_its_jvm_and_follows_a_new_build(spark, small_assets
 
     build([1, 2])
     environment = {name: value for name, value in os.environ.items() if not name.startswith("SPARK_")}
-    environment |= {"JAVA_HOME": str(tmp_path / "nowhere"), "SPARK_SUBMIT_OPTS": "-XX:TieredStopAtLevel=1"}
+    environment |= {"JAVA_HOME": str(tmp_path / "nowhere"), "SPARK_SUBMIT_OPTS": SUBMIT_OPTIONS}
     command = [
         sys.executable,
         "-m",

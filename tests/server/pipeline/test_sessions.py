@@ -26,6 +26,7 @@ from tests.support.connect import connect_server, serverless
 from tests.support.fixtures.s3 import free_ports
 from tests.support.fixtures.sites import write_project, write_small_assets
 from tests.support.lakehouse import Iceberg, sales
+from tests.support.quick_jvm import JVM_FLAGS
 
 pytestmark = pytest.mark.spark
 
@@ -130,7 +131,7 @@ def standalone_cluster(folder):
     environment |= {
         "SPARK_HOME": str(home("pyspark")),
         "SPARK_LOCAL_IP": "127.0.0.1",
-        "SPARK_DAEMON_JAVA_OPTS": f"{QUICK_START} -Dspark.master.rest.enabled=false",
+        "SPARK_DAEMON_JAVA_OPTS": f"{JVM_FLAGS} -Dspark.master.rest.enabled=false",
         "AWS_EC2_METADATA_DISABLED": "true",
     }
     probe = subprocess.run(
@@ -164,9 +165,6 @@ def standalone_cluster(folder):
         yield master, python
 
 
-QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
-
-
 def test_a_cluster_whose_executors_have_no_dashlake_and_cannot_write(project, bucket, tmp_path):
     script, _, report = project
     code = """
@@ -182,8 +180,8 @@ build(script, out, master=master, conf=json.loads(conf))
             "spark.pyspark.python": str(python),
             "spark.executor.cores": "1",
             "spark.executor.memory": "512m",
-            "spark.executor.extraJavaOptions": QUICK_START,
-            "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",
+            "spark.executor.extraJavaOptions": JVM_FLAGS,
+            "spark.driver.extraJavaOptions": JVM_FLAGS,
             "spark.sql.shuffle.partitions": "2",
             "spark.scheduler.minRegisteredResourcesRatio": "1",
             "spark.scheduler.maxRegisteredResourcesWaitingTime": "300s",

@@ -4,12 +4,12 @@ import pytest
 
 from dashlake_core.errors import ScriptErrors
 from tests.support.built import manifest_of, painted
+from tests.support.cases import case_lines, sql_lines
 from tests.support.dashboard import assert_same, expected, plain_duckdb, site_dashboard
 from tests.support.marked import EMAILS, MARKS, OPTED_OUT, SALARIES, TINYTOWN, card, loads, marks_in, tables
 
 FREE = "DECLARE least AS INTEGER (default = 0);\n"
 ROWS = "publish = 'rows'"
-FIRSTS = "CREATE TABLE firsts AS SELECT email, min(kind) AS k FROM events GROUP BY email"
 YES = "SELECT email, city FROM people WHERE "
 
 
@@ -24,79 +24,17 @@ def refusal(built, script, **options):
     return caught.value.message
 
 
-# Each has the options of `people`, a definition, a query, and the marks that may not be in the site. In the
-# query, `{}` stands where a filter by a free input goes.
-HIDDEN = {
-    "in a subquery": (
-        "",
-        "",
-        "SELECT count(DISTINCT email) AS n FROM events WHERE {} AND email IN "
-        "(SELECT email FROM events GROUP BY email HAVING count(*) > 5)",
-        MARKS["email"],
-    ),
-    "compared with a subquery": (
-        "",
-        "",
-        "SELECT city, count(*) AS n FROM people WHERE {} AND salary > (SELECT avg(salary) FROM people) GROUP BY city",
-        MARKS["salary"],
-    ),
-    "joined to a subquery": (
-        "",
-        "",
-        "SELECT kind, sum(n) AS n FROM events JOIN (SELECT email, count(*) AS n FROM events GROUP BY 1) USING (email) "
-        "WHERE {} GROUP BY kind",
-        MARKS["email"],
-    ),
-    "a cohort": (
-        "",
-        FIRSTS,
-        "SELECT k, count(DISTINCT email) AS n FROM firsts WHERE {} GROUP BY k",
-        MARKS["email"],
-    ),
-    "distinct rows": (
-        "",
-        "CREATE TABLE u AS SELECT DISTINCT * FROM people",
-        "SELECT median(salary) AS m, count(DISTINCT email) AS n FROM u WHERE {}",
-        MARKS["email"] | MARKS["salary"],
-    ),
-    "one value of each id": (
-        "",
-        "CREATE TABLE u AS SELECT id, max(email) AS e FROM people GROUP BY id",
-        "SELECT count(DISTINCT e) AS n FROM u WHERE {}",
-        MARKS["email"],
-    ),
-    "a hashed key": (
-        "",
-        "",
-        "SELECT md5(email) AS who, count(*) AS n FROM events WHERE {} GROUP BY email",
-        MARKS["email"],
-    ),
-    "NOT IN": (ROWS, "", YES + "{} AND id NOT IN (SELECT id FROM people WHERE consent = 'no')", OPTED_OUT),
-    "NOT EXISTS": (
-        ROWS,
-        "",
-        YES + "{} AND NOT EXISTS (FROM people AS o WHERE o.id = people.id AND o.consent = 'no')",
-        OPTED_OUT,
-    ),
-    "a function that Spark lacks": (ROWS, "", YES + "{} AND strip_accents(consent) = 'yes'", OPTED_OUT),
-    "a hash in a statement that runs as written": (
-        ROWS,
-        "",
-        "SELECT md5(email) AS who FROM people AS p(i) WHERE {}",
-        MARKS["email"],
-    ),
-    "a hash that Spark lacks": (
-        ROWS,
-        "CREATE TABLE masked AS SELECT hash(email) AS who FROM people",
-        "SELECT who FROM masked WHERE {}",
-        MARKS["email"],
-    ),
-}
-
-
-@pytest.mark.parametrize("name", HIDDEN)
-def test_what_no_card_shows_stays_out(built, raw, name):
-    options, definition, sql, forbidden = HIDDEN[name]
+@pytest.mark.parametrize(
+    ("options", "statements", "marks"),
+    [
+        (options, *case)
+        for options, name in (("", "aggregates"), (ROWS, "rows"))
+        for case in case_lines(f"privacy/{name}.sql")
+    ],
+)
+def test_what_no_card_shows_stays_out(built, raw, options, statements, marks):
+    definition, _, sql = statements.rpartition("; ")
+    forbidden = set().union(*((MARKS | {"opted_out": OPTED_OUT})[name] for name in marks.split()))
     head = loads(people=options) + (definition and f"{definition};\n")
     _, site = built(head + card(sql.format("true")))
     assert not marks_in(site) & forbidden
@@ -136,34 +74,14 @@ def test_choices_and_defaults_are_stored_only_as_their_table_allows(built, optio
         assert answers["combinations"] == [[None], ["Aston"], ["Brook"], ["Corby"]]
 
 
-BY_CITY = "SELECT city, avg(salary) AS pay FROM people GROUP BY city"
-# Each with the number of rows that are shown, and that are suppressed.
-SMALL_GROUPS = {
-    "joined": ("SELECT city, avg(salary) AS pay FROM people JOIN events USING (id) GROUP BY city", 3, 1),
-    "scalar": ("SELECT avg(salary), (SELECT avg(salary) FROM people WHERE salary > 7500000000) FROM people", 0, 1),
-    "large_scalar": ("SELECT count(*), (SELECT avg(salary) FROM people WHERE city = 'Aston') FROM people", 1, 0),
-    "filtered": ("SELECT avg(salary) FILTER (WHERE salary > 7500000000) FROM people", 0, 1),
-    "branch": ("SELECT sum(CASE WHEN salary > 7500000000 THEN salary ELSE 0 END) FROM people", 0, 1),
-    "greatest_mean": (f"SELECT max(pay) FROM ({BY_CITY})", 0, 1),
-    "least_mean": (f"SELECT min(pay) FROM ({BY_CITY})", 1, 0),
-    "regrouped": (f"SELECT city, sum(pay) FROM ({BY_CITY}) CROSS JOIN range(9) GROUP BY city", 3, 1),
-    "summed": ("SELECT sum(n) FROM (SELECT city, count(*) AS n FROM people GROUP BY city)", 1, 0),
-    "lead": ("SELECT city, lead(avg(salary)) OVER (ORDER BY city) FROM people GROUP BY city", 2, 2),
-    "twice": (f"SELECT city, sum(salary) FROM ({' UNION ALL '.join(['FROM people'] * 5)}) GROUP BY city", 3, 1),
-    "semi": ("SELECT kind, sum(amount) FROM events WHERE id IN (SELECT id FROM people WHERE salary > 7500000000) GROUP BY 1", 0, 2),
-    "above": ("SELECT count(*) FROM people WHERE salary < (SELECT avg(salary) FROM people)", 1, 0),
-}  # fmt: skip
-
-
 def test_min_group_counts_rows_of_its_own_table_at_every_level(built, raw):
-    _, site = built(
-        loads(people="min_group = 5") + "".join(card(it[0], name) for name, it in SMALL_GROUPS.items())
-    )
+    cases = {f"c{number}": case for number, case in enumerate(case_lines("privacy/min_group.sql"))}
+    _, site = built(loads(people="min_group = 5") + "".join(card(it[0], name) for name, it in cases.items()))
     assert not marks_in(site)
     with site_dashboard(site) as board:
-        for name, (sql, shown, suppressed) in SMALL_GROUPS.items():
+        for name, (sql, counts) in cases.items():
             rows, plain = board.drawn(name)["rows"], expected(raw, sql)["rows"]
-            assert (name, len(rows), board.last(name).get("suppressed", 0)) == (name, shown, suppressed)
+            assert f"{len(rows)} {board.last(name).get('suppressed', 0)}" == counts, sql
             assert all(any(row == pytest.approx(each) for each in plain) for row in rows)
 
 
@@ -242,18 +160,7 @@ def test_a_table_that_spark_cannot_compute_does_not_give_away_what_it_rounds(bui
     assert not marks_in(site) and len(painted(site)["c"]) == len(EMAILS)
 
 
-@pytest.mark.parametrize(
-    "sql",
-    [
-        "SELECT CASE $least WHEN 0 THEN kind ELSE left(email, 2) END AS k, count(*) AS n FROM events GROUP BY 1",
-        "SELECT count(DISTINCT kind) FILTER (WHERE amount > 50) AS n FROM events WHERE length(kind) > $least",
-        "SELECT tag, count(*) AS n FROM events, unnest([kind, left(email, 1)]) AS u(tag) WHERE length(kind) > $least GROUP BY 1",
-        "SELECT sum(CASE kind WHEN 'buy' THEN amount * $least END) AS n FROM events",
-        "SELECT amount > 4 AND kind = 'buy' AS k, count(*) AS n FROM events WHERE length(kind) > $least GROUP BY 1",
-        "SELECT kind, count(*) AS n FROM events LEFT JOIN people ON events.id = people.id AND (city = kind OR amount > 3) "
-        "WHERE length(city) > $least GROUP BY 1",
-    ],
-)
+@pytest.mark.parametrize("sql", sql_lines("privacy/allowed.sql"))
 def test_what_a_rollup_needs_of_the_scripts_own_expressions_is_allowed(built, raw, sql):
     _, site = built(loads(events="expose = [kind]") + FREE + card(sql), strict=True)
     with site_dashboard(site) as board:
