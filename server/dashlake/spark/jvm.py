@@ -1,4 +1,4 @@
-"""Finds a Java that Spark can run on."""
+"""Finds a Java that Spark can run on, and chooses its options."""
 
 import os
 import re
@@ -75,6 +75,18 @@ def java_environment(scratch: Path) -> dict[str, str]:
     wrapper.write_text(_WRAPPER.format(java=shlex.quote(str(java))))
     wrapper.chmod(0o755)
     return {"JAVA_HOME": str(scratch / "java")}
+
+
+def collector_option(conf: Mapping[str, str]) -> str:
+    """The garbage collector that suits batch work, unless the user names one: a JVM refuses two."""
+    import pyspark
+
+    home = os.environ.get("SPARK_HOME") or Path(pyspark.__file__).parent
+    folder = os.environ.get("SPARK_CONF_DIR") or Path(home, "conf")
+    settings = [*conf.values(), *os.environ.values()]
+    with suppress(OSError):
+        settings.append(Path(folder, "spark-defaults.conf").read_text(errors="replace"))
+    return "" if any(re.search(r"-XX:\+Use\w+GC\b", str(each)) for each in settings) else "-XX:+UseParallelGC"
 
 
 def _major_version(java: Path) -> int:

@@ -15,7 +15,7 @@ from pyspark.sql.utils import get_active_spark_context
 
 from dashlake.spark.failures import SparkLost, summary
 from dashlake.spark.gateway import launched
-from dashlake.spark.jvm import environment, java_environment
+from dashlake.spark.jvm import collector_option, environment, java_environment
 from dashlake.spark.settings import configured
 from dashlake_core.errors import DashlakeError
 
@@ -24,6 +24,8 @@ _DEFAULTS = {
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
 }
+# `spark-submit` takes every Python for a shell and sets these itself, so they are no choice of the user's.
+_FOR_SHELLS = {"spark.app.name": "pyspark-shell", "spark.ui.showConsoleProgress": "true"}
 _LOOPBACK = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
 _ONE_MACHINE = {
     "spark.sql.shuffle.partitions": str(max(2, os.cpu_count() or 2)),
@@ -49,14 +51,15 @@ def started(master: str | None, conf: Mapping[str, str]) -> Iterator[SparkSessio
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="dashlake-spark-")))
         log = Path(os.environ.get("DASHLAKE_SPARK_LOG") or scratch / "spark.log")
         output = stack.enter_context(log.open("ab"))
-        launch = {"SPARK_DRIVER_MEMORY": "2g", "SPARK_SUBMIT_OPTS": "-XX:+UseParallelGC"}
+        launch = {"SPARK_DRIVER_MEMORY": "2g", "SPARK_SUBMIT_OPTS": collector_option(given)}
         try:
             with environment(launch | dict(os.environ) | java_environment(scratch)):
                 gateway = stack.enter_context(launched(given, output))
 
             def chosen(key: str) -> str | None:
                 """The caller's setting, or that of `spark-defaults.conf`, which only the JVM has read."""
-                return given.get(key) or gateway.jvm.System.getProperty(key)
+                found = gateway.jvm.System.getProperty(key)
+                return given.get(key) or (None if found == _FOR_SHELLS.get(key) else found)
 
             settings = _defaults(chosen) | given
             local = settings["spark.master"].startswith("local")

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from dashlake.spark.jvm import java_environment
+from dashlake.spark.jvm import collector_option, java_environment
 from dashlake.spark.session import open_spark
 from dashlake_core.errors import DashlakeError
 
@@ -30,6 +30,27 @@ def test_the_java_from_pip_takes_the_flags_of_sparks_launcher(no_system_java, tm
     java = f"{java_environment(tmp_path)['JAVA_HOME']}/bin/java"
     flags = ["--add-modules=jdk.incubator.vector", "-Dtwo=a b", "-XshowSettings:properties", "-version"]
     assert "two = a b" in subprocess.run([java, *flags], capture_output=True, text=True, check=True).stderr
+
+
+def test_a_collector_that_the_user_names_gets_no_second_one(monkeypatch, tmp_path):
+    monkeypatch.delenv("SPARK_SUBMIT_OPTS")
+    monkeypatch.setenv("SPARK_CONF_DIR", str(tmp_path))
+    assert collector_option({"spark.driver.extraJavaOptions": "-Xss4m"}) == "-XX:+UseParallelGC"
+    assert collector_option({"spark.driver.extraJavaOptions": "-Xss4m -XX:+UseG1GC"}) == ""
+    with monkeypatch.context() as patch:
+        patch.setenv("JAVA_TOOL_OPTIONS", "-XX:+UseZGC")
+        assert collector_option({}) == ""
+    (tmp_path / "spark-defaults.conf").write_text("spark.driver.extraJavaOptions -XX:+UseG1GC\n")
+    assert collector_option({}) == ""
+
+
+@pytest.mark.spark
+def test_our_own_session_has_our_name_and_draws_no_progress_bar_into_its_log(spark):
+    settings = spark.sparkContext.getConf()
+    assert (settings.get("spark.app.name"), settings.get("spark.ui.showConsoleProgress")) == (
+        "dashlake",
+        "false",
+    )
 
 
 @pytest.mark.spark

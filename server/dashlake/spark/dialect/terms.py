@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from dashlake.spark.dialect.types import Node, Type, type_of
@@ -72,16 +73,30 @@ def constant(node: Node) -> SparkTerm:
         case "interval":
             value = (value["months"], value["days"], value["micros"])
             sql = "struct({}, {}, {}L)".format(*value)
+        case "list" if kind.item.family == "int" and _is_long(value["children"]):
+            return _long_list(kind, tuple(child["value"] for child in value["children"]))
         case "list" | "struct":
             value = tuple(constant(child) for child in value["children"])
             sql = f"{'array' if kind.id == 'LIST' else 'struct'}({', '.join(map(str, value))})"
-            numbers = [item.value for item in value if item.type.family == "int" and item.value is not None]
-            if kind.id == "LIST" and len(numbers) == len(value) > _LONG_LIST:
-                # As a zone's offsets are. Spark's planner would copy a node for each, again and again.
-                sql = f"split('{','.join(map(str, numbers))}', ',')"
         case _:
             raise Refused(f"A constant of type {kind.id}")
     return SparkTerm(typed(sql, kind).sql, kind, True, value)
+
+
+def _is_long(items: list[Node]) -> bool:
+    return len(items) > _LONG_LIST and not any(item["is_null"] for item in items)
+
+
+@lru_cache(maxsize=32)
+def _long_list(kind: Type, numbers: tuple[int, ...]) -> SparkTerm:
+    """A zone's offsets are such a list, and one formula may have them hundreds of times.
+
+    It is written as text, because Spark's planner would copy a node for each number, again and again.
+    """
+    items = tuple(
+        SparkTerm(typed(f"{number}L", kind.item).sql, kind.item, True, number) for number in numbers
+    )
+    return SparkTerm(typed(f"split('{','.join(map(str, numbers))}', ',')", kind).sql, kind, True, items)
 
 
 def comparable(term: SparkTerm) -> str:
