@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest
 # The tests start many Pythons, and each would compile its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/node_modules/.bin:$(PATH):$(CURDIR)/.cache/tools/bin:/usr/sbin
 
-.PHONY: setup demo test test-browser test-native test-fast test-install lint format generate lock bench dist tools
+.PHONY: setup demo test test-spark test-pages test-runtime test-server test-fast test-install
+.PHONY: lint format generate lock bench dist tools
 
 setup: .venv/installed node_modules/.installed
 	$(BIN)/node scripts/build-assets.mjs --release
@@ -12,21 +14,29 @@ setup: .venv/installed node_modules/.installed
 demo: setup
 	$(BIN)/dashlake demo
 
-# All at once, so that no core waits while a test does.
+# Three parts at a time, so that no core waits while a test does. The tests that need Spark share one JVM and
+# are the longest part, so the others yield to them. Those come longest first.
 test: setup tools
-	$(MAKE) --jobs 3 --keep-going --output-sync test-browser test-native lint test-install
+	$(MAKE) --jobs 3 --keep-going --output-sync PYTEST="nice -n 4 $(PYTEST)" \
+		test-spark test-install test-fast test-pages test-runtime test-server lint
 
-test-browser:
-	$(BIN)/pytest tests/browser
+test-spark:
+	$(BIN)/pytest -m "spark and not install"
 
-test-native:
-	$(BIN)/pytest --ignore tests/browser
+test-pages:
+	$(PYTEST) -m "not spark" tests/browser --ignore tests/browser/runtime
+
+test-runtime:
+	$(PYTEST) -m "not spark" tests/browser/runtime
+
+test-server:
+	$(PYTEST) -m "not spark and not install" --ignore tests/core --ignore tests/browser
 
 test-fast: .venv/installed
-	$(BIN)/pytest -q tests/core -m "not spark and not browser"
+	$(PYTEST) -m "not spark" tests/core
 
 test-install:
-	$(BIN)/pytest -m install tests/install
+	$(PYTEST) -m install tests/install
 
 lint: .venv/installed node_modules/.installed
 	$(BIN)/ruff check

@@ -19,3 +19,7 @@ settings.load_profile("seeded")
 
 FIXTURES = Path(__file__).parent / "support" / "fixtures"
 pytest_plugins = [f"tests.support.fixtures.{path.stem}" for path in sorted(FIXTURES.glob("*.py"))]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the modules and the tests themselves are never garbage

@@ -154,6 +154,7 @@ def test_sales_drills_down_on_spark_to_the_lines_of_the_viewers_regions(example,
         assert len(drawn_rows(page, "detail")) > 10
 
 
+@pytest.mark.spark
 def test_exploring_the_ad_bids_gives_duckdbs_answers_under_random_states(example, open_page, serve):
     site, plain = example("ads", bids="generated/bids.parquet")
     host = serve(site)

@@ -6,7 +6,7 @@ JVM_FLAGS = " ".join(
         "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=400m -XX:+UseSerialGC",
         # Spark loads 20,000 classes, and each growth of their space would start a full collection.
         "-XX:MetaspaceSize=1g -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote",
-        "-XX:+UseTransparentHugePages",
+        "-XX:+UnlockExperimentalVMOptions -XX:SymbolTableSize=1048576 -XX:+UseTransparentHugePages",
     ]
 )
 # Each sort and aggregate of each task clears a page of memory, which is up to 64 MB by default.
