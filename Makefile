@@ -6,7 +6,7 @@ unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(CURDIR)/$(BIN):$(CURDIR)/node_modules/.bin:$(PATH):$(CURDIR)/.cache/tools/bin:/usr/sbin
 
 .PHONY: setup demo test test-spark test-pages test-runtime test-server test-fast test-install
-.PHONY: lint format generate lock bench dist tools
+.PHONY: lint format generate lock bench dist tools programs
 
 setup: .venv/installed node_modules/.installed
 	$(BIN)/node scripts/build-assets.mjs --release
@@ -16,7 +16,8 @@ demo: setup
 
 # Three parts at a time, so that no core waits while a test does. The tests that need Spark share one JVM and
 # are the longest part, so the others yield to them. Those come longest first.
-test: setup tools
+test:
+	$(MAKE) --jobs 3 --output-sync setup tools
 	$(MAKE) --jobs 3 --keep-going --output-sync PYTEST="nice -n 4 $(PYTEST)" \
 		test-spark test-install test-fast test-pages test-runtime test-server lint
 
@@ -67,8 +68,13 @@ bench: setup tools tests/benchmarks/node_modules/.installed
 dist: setup
 	$(BIN)/uv build
 
-tools:
+tools: programs .cache/azurite/node_modules/azurite
+
+programs:
 	@scripts/install-test-tools.sh
+
+.cache/azurite/node_modules/azurite: | .venv/installed
+	$(BIN)/npm install --silent --ignore-scripts --no-audit --no-fund --prefix .cache/azurite azurite@3.37.0
 
 .venv/installed: pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("dashlake needs Python 3.11 or later: make PYTHON=...")'

@@ -28,5 +28,3 @@ if ! has weed || ! has geckodriver; then
     fail "The tests need SeaweedFS and geckodriver: put them on PATH, or install micromamba and they will be fetched"
   "$conda" create --yes --quiet --prefix "$PWD/.cache/tools" --override-channels --channel conda-forge seaweedfs=4.18 geckodriver
 fi
-
-[ -d .cache/azurite/node_modules/azurite ] || npm install --silent --ignore-scripts --no-audit --no-fund --prefix .cache/azurite azurite@3.37.0

@@ -28,7 +28,7 @@ KEY = b"a key for tests"
 @contextmanager
 def azurite():
     """The environment that leads to it. The container `sites` is public."""
-    assert AZURITE.exists(), "No Azurite: scripts/install-test-tools.sh installs it"
+    assert AZURITE.exists(), "No Azurite: `make tools` installs it"
     [port], key = free_ports(1), base64.b64encode(KEY).decode()
     flags = ["--blobPort", str(port), "--inMemoryPersistence", "--disableTelemetry", "--skipApiVersionCheck"]
     command = [shutil.which(find_node()), AZURITE, "--blobHost", "127.0.0.1", "--silent", *flags]
